@@ -9,7 +9,7 @@ module xf_add #(
     parameter bit TOTAL_SIGNED = 1,  // whether it is in two's complement
     parameter int VALUE_BITS = 5,    // of the number that is multiplied
     parameter bit VALUE_SIGNED = 1,  // whether it is in two's complement
-    parameter int FACTOR_BITS = 2,   // signed; in a DSP it is 18 or 25, and the value takes the other port
+    parameter int FACTOR_BITS = 2,   // signed; in a DSP it is as wide as a port, and the value takes the other port
     parameter int SHIFT = 2,         // the place of the product's lowest bit in the sum
     parameter int BITS = 9,          // of the result
     parameter bit REGISTERED = 1     // without, the result comes in the cycle of `total`; a DSP always has a register
@@ -39,7 +39,7 @@ module xf_add #(
       wire unused = &p;
       xf_dsp dsp (
           .clk,
-          .a(FACTOR_ON_WIDE_PORT ? 25'(times) : 25'(x)),
+          .a(FACTOR_ON_WIDE_PORT ? 27'(times) : 27'(x)),
           .b(FACTOR_ON_WIDE_PORT ? 18'(x) : 18'(times)),
           .c(48'(upper)),
           .p
@@ -81,7 +81,7 @@ module xf_add #(
 
 `ifndef SYNTHESIS
   xf_require #(SHIFT < BITS, "SHIFT is less than BITS") legal_shift ();
-  xf_require #(FACTOR_BITS >= 2 && FACTOR_BITS <= 25, "FACTOR_BITS is from 2 to 25") legal_factor ();
+  xf_require #(FACTOR_BITS >= 2 && FACTOR_BITS <= 27, "FACTOR_BITS is from 2 to 27") legal_factor ();
   xf_require #(REGISTERED || FACTOR_BITS == 2, "a product in a DSP is REGISTERED") legal_register ();
 `endif
 endmodule

@@ -29,7 +29,7 @@ module xf_product #(
   end else begin : g_arithmetic
     // Both operands are first written as signed numbers.
     localparam int OWN_VALUE_BITS = VALUE_KIND == SIGNED ? VALUE_BITS : VALUE_BITS + 1;
-    localparam int WIDE = DSP ? 25 : OWN_VALUE_BITS;
+    localparam int WIDE = DSP ? 27 : OWN_VALUE_BITS;
     localparam int NARROW = DSP ? 18 : 2 * ROWS;
     wire [WIDE-1:0] a;
     wire [NARROW-1:0] b;

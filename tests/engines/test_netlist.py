@@ -176,7 +176,7 @@ def test_a_core_that_stops_is_reported():
         (("FDRE", {}, {"C": 4, "Q": 30}), "a clock other than clk"),
         (("FDRE", {"IS_C_INVERTED": "1"}, {"C": 2, "Q": 30}), "IS_C_INVERTED"),
         (("RAMB18E2", {"CASCADE_ORDER_A": "LAST"}, {"DOUTADOUT": 30}), "CASCADE_ORDER_A"),
-        (("DSP48E2", {}, {"P": 30}), "AREG"),
+        (("DSP48E2", {}, {"P": 30}), "INMODEREG"),
         (("CARRY8", {"CARRY_TYPE": "QUAD"}, {"O": 30}), "CARRY_TYPE = QUAD"),
         (("RAMB18E1", {"READ_WIDTH_A": f"{36:b}"}, {"DOADO": 30}), "READ_WIDTH_A = 36"),
         (("INV", {}, {"I": 30, "O": 30}), "combinational loop"),

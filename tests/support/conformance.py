@@ -20,6 +20,7 @@ from tests.support.schedule_model import play_schedule
 from xnorflow.design.graph import CorePort, Design, Instance
 from xnorflow.generate.hls import hls_files
 from xnorflow.generate.rtl import CORE, rtl_files
+from xnorflow.toolchains import DSP48E2_MODEL
 
 START = 3  # idle cycles after a reset, in the phases whose timing is checked
 RESET_LAG = 1  # the cycles by which a unit leaves reset after the core does
@@ -223,7 +224,7 @@ def _simulate(design, values, reference, phases, tmp_path, xilinx, reset_cycles,
         entry |= {"beats": _words(_bits(frames, stream)), "masks": _masks(stream)}
     folder = _write(rtl_files(design) | {"job.json": json.dumps(job)}, tmp_path)
 
-    primitives = ["-DXNORFLOW_XILINX", "-l", str(_yosys_cells())] if xilinx else []
+    primitives = ["-DXNORFLOW_XILINX", "-l", str(_yosys_cells()), "-l", str(DSP48E2_MODEL)] if xilinx else []
     _call(["iverilog", "-g2012", "-s", CORE, "-o", "core.vvp", *primitives, "-c", "core.f"], folder)
     log = _cocotb(folder)
     assert (folder / "result.json").exists(), log

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from xnorflow.system.find import require
+from xnorflow.toolchains import DSP48E2_MODEL
 
 STAND_INS = Path(__file__).parents[1] / "toolchains" / "stand_ins"
 _TOOLS_VARIABLES = (
@@ -99,9 +100,10 @@ class Machine:
         monkeypatch.setenv("PATH", str(folder))
         cells = yosys.resolve().parents[1] / "share/yosys/xilinx/cells_sim.v"
         # Yosys only declares an UltraRAM, among hundreds of cells that would slow every elaboration.
+        # It has no model of a DSP48E2.
         declared = re.search(r"module URAM288_BASE.*?endmodule", cells.with_name("cells_xtra.v").read_text(), re.S)
-        (folder / "ultra_ram.v").write_text(declared[0])
-        self.set(record=folder / "record", files=folder, cells=cells, ultra_ram=folder / "ultra_ram.v")
+        (folder / "ultrascale.v").write_text(declared[0] + "\n" + DSP48E2_MODEL.read_text())
+        self.set(record=folder / "record", files=folder, cells=cells, ultrascale=folder / "ultrascale.v")
         self.gives("utilization.rpt", utilisation_report())
         self.gives("timing.rpt", timing_report())
         self.gives("csynth.xml", hls_report())

@@ -31,7 +31,7 @@ module xnorflow_core (
 );
   assign {s_axis_tready, m_axis_tvalid} = {m_axis_tready, s_axis_tvalid};
   wire [47:0] product;
-  xf_dsp dsp (clk, 25'(s_axis_tdata[7:0]), 18'(s_axis_tdata[15:8]), 48'b0, product);
+  xf_dsp dsp (clk, 27'(s_axis_tdata[7:0]), 18'(s_axis_tdata[15:8]), 48'b0, product);
   assign m_axis_tdata = product[15:0];
 endmodule
 """
@@ -71,8 +71,10 @@ def test_a_real_route(generated):
 @pytest.mark.slow
 def test_a_dsp_becomes_the_ecp5s_multiplier(tmp_path):
     (rtl := tmp_path / "rtl").mkdir()
-    shutil.copy(RTL / "dsp.sv", rtl)
-    (rtl / "core.f").write_text("dsp.sv core.sv")
+    library = ["family.sv", "dsp.sv", "dsp_cell.sv"]
+    for name in library:
+        shutil.copy(RTL / name, rtl)
+    (rtl / "core.f").write_text(" ".join([*library, "core.sv"]))
     (rtl / "core.sv").write_text(PRODUCT)
     streams = {"inputs": [{"port": "s_axis", "bits": 16}], "outputs": [{"port": "m_axis", "bits": 16}]}
     assert ecp5.route(tmp_path, {"estimate": {}, "streams": streams})["dsp"] == 1

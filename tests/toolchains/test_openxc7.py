@@ -39,10 +39,12 @@ def by_hand(folder, **variables):
 
 
 def add_a_dsp(rtl):
-    square = "wire [47:0] p; xf_dsp dsp (clk, 25'(out1_data), 18'(out1_data), 48'b0, p); assign m1_axis_tdata = p[7:0];"
+    square = "wire [47:0] p; xf_dsp dsp (clk, 27'(out1_data), 18'(out1_data), 48'b0, p); assign m1_axis_tdata = p[7:0];"
     text, count = re.subn(r"assign m1_axis_tdata = .*", square, (rtl / "xnorflow_core.sv").read_text())
     assert count == 1
-    (rtl / "xnorflow_core.sv").write_text((RTL / "dsp.sv").read_text() + text)
+    (rtl / "xnorflow_core.sv").write_text(
+        "".join((RTL / name).read_text() for name in ("dsp.sv", "dsp_cell.sv")) + text
+    )
 
 
 def test_the_netlist_of_the_whole_chip(machine, generated):

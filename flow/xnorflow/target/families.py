@@ -93,5 +93,5 @@ ULTRASCALE_PLUS = Family(
     delays=ULTRASCALE_DELAYS,
     lut_ram_shapes=(MemoryShape(64, 7), MemoryShape(32, 14)),
     block_ram_shapes=SERIES_7.block_ram_shapes,
-    dsp=SERIES_7.dsp,  # units use the DSP48E1, which Vivado maps onto this family's wider DSP48E2
+    dsp=Dsp(wide=27, narrow=18, sum=48),
 )

@@ -8,7 +8,7 @@ from typing import Any
 from xnorflow.engines.netlist.block_ram import block_ram
 from xnorflow.engines.netlist.cell import YosysCell
 from xnorflow.engines.netlist.circuit import HIGH, LOW, NOT, OR, XOR, Circuit, TableInput, WriteControls
-from xnorflow.engines.netlist.dsp import add_dsps, plain_multiplier
+from xnorflow.engines.netlist.dsp import add_dsps
 from xnorflow.engines.netlist.lut_ram import many_port_memory, one_bit_memory
 from xnorflow.engines.netlist.ultra_ram import ultra_ram
 
@@ -35,7 +35,7 @@ def translate(core: dict[str, Any]) -> Circuit:
         for parameter in cell.parameters:
             if parameter.startswith("IS_") and cell.number(parameter):  # an inverted pin, as in IS_C_INVERTED
                 raise cell.unsupported(f"with {parameter}")
-        if cell.kind == "DSP48E1":
+        if cell.kind in ("DSP48E1", "DSP48E2"):
             dsps.append(cell)  # one run of Yosys expands them all
         elif cell.kind in _MODELS:
             _MODELS[cell.kind](cell)
@@ -157,5 +157,4 @@ _MODELS: dict[str, Callable[[YosysCell], None]] = {
     **dict.fromkeys(["RAM32M", "RAM64M", "RAM32M16", "RAM64M8"], many_port_memory),
     **dict.fromkeys(["RAMB18E1", "RAMB36E1", "RAMB18E2", "RAMB36E2"], block_ram),
     "URAM288_BASE": ultra_ram,
-    "DSP48E2": plain_multiplier,
 }

@@ -1,6 +1,6 @@
-"""DSP48E1, from Yosys's own model of it; and DSP48E2, of which Yosys has none, in the one way that Yosys uses it.
+"""DSP48E1, from Yosys's own model of it; and DSP48E2, of which Yosys has none, from one of ours.
 
-The DSP48E1's model is large, but a given DSP uses little of it, as its parameters and most of its control pins are
+A model is large, but a given DSP uses little of it, as its parameters and most of its control pins are
 constant. So each DSP is put alone in a module with those constants, and Yosys reduces that to a few gates, registers
 and one multiplier. DSPs that are used alike share the module, and each gets a copy of the result.
 """
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from xnorflow.engines.netlist.circuit import AND, BUFFER, HIGH, LOW, MULTIPLEXER
 from xnorflow.system.cache import cached, identity
 from xnorflow.system.find import require
 from xnorflow.system.run import run
+from xnorflow.toolchains import DSP48E2_MODEL
 from xnorflow.toolchains.yosys import check_whole
 
 _OUTPUTS = {
@@ -26,7 +28,7 @@ _OUTPUTS = {
 }
 _SCRIPT = (
     "read_json used.json; "
-    "techmap -autoproc -map +/xilinx/cells_sim.v; "  # the model takes the cell's place
+    "techmap -autoproc -map +/xilinx/cells_sim.v -map dsp48e2.v; "  # the model takes the cell's place
     "opt -nodffe -nosdff; wreduce; opt_clean; "  # the constants remove most of it
     "techmap t:* t:$mul %d; "  # all but the product becomes gates
     "setundef -zero -undriven; opt -nodffe -nosdff -fast; "
@@ -50,34 +52,48 @@ _MODES = {
 }
 _FIRST_NET = 2  # of a module in Yosys's JSON
 
-# A DSP48E2 that only multiplies A by B.
-_E2_REGISTERS = ("AREG", "BREG", "MREG", "PREG", "INMODEREG", "OPMODEREG", "ALUMODEREG", "CARRYINREG", "CARRYINSELREG")
+# What our model of the DSP48E2 has. Of the parameters, the first value is the cell's default.
 _E2_MODES = {
-    "A_INPUT": "DIRECT",
-    "B_INPUT": "DIRECT",
-    "AMULTSEL": "A",
-    "BMULTSEL": "B",
-    "USE_MULT": "MULTIPLY",
-    "USE_SIMD": "ONE48",
+    "A_INPUT": ("DIRECT",),
+    "B_INPUT": ("DIRECT",),
+    "AMULTSEL": ("A", "AD"),
+    "BMULTSEL": ("B",),
+    "PREADDINSEL": ("A",),
+    "USE_MULT": ("MULTIPLY",),
+    "USE_SIMD": ("ONE48",),
 }
-_E2_CONTROLS = {"OPMODE": 0b101, "ALUMODE": 0, "INMODE": 0, "CARRYINSEL": 0, "CARRYIN": 0}
+_E2_UNREGISTERED = ("INMODEREG", "OPMODEREG", "ALUMODEREG", "CARRYINREG", "CARRYINSELREG", "CREG")
+_E2_CONTROLS = {"OPMODE": (0b0000101, 0b0010101, 0b0110101), "ALUMODE": (0,), "CARRYINSEL": (0,), "CARRYIN": (0,)}
+_E2_SUBTRACTING = 0b01100  # the INMODE of D - A
+_E2_ENABLES = {  # those that must be high, for each number of a parameter's registers
+    "AREG": ((), ("CEA2",)),
+    "BREG": ((), ("CEB2",), ("CEB1", "CEB2")),
+    "DREG": ((), ("CED",)),
+    "ADREG": ((), ("CEAD",)),
+    "MREG": ((), ("CEM",)),
+    "PREG": ((), ("CEP",)),
+}
 _WIDEST_CONTROL = 9
 
 
-def plain_multiplier(cell: YosysCell) -> None:
-    """What Yosys makes of a `*` for an UltraScale+: it moves no register and no adder into a DSP48E2."""
-    others = [name for name in _E2_REGISTERS if cell.number(name, default=1)]
-    others += [name for name, mode in _E2_MODES.items() if cell.text(name, mode) != mode]
-    for port, value in _E2_CONTROLS.items():
-        if cell.bus(port, _WIDEST_CONTROL) != [HIGH if value >> bit & 1 else LOW for bit in range(_WIDEST_CONTROL)]:
-            others.append(port)
-    others += [port for port in sorted(_OUTPUTS - {"P"}) if cell.connections.get(port)]
-    if others:
-        raise cell.unsupported(f"with this use of {others[0]}")
-    product = cell.outputs("P", 48)
-    left = _extended(cell.bus("A", 27), len(product), signed=True)
-    right = _extended(cell.bus("B", 18), len(product), signed=True)
-    cell.circuit.logic.append(Multiplier(left, right, product))
+def _beyond_the_e2_model(cell: YosysCell) -> Iterator[str]:
+    """The parameters and ports of a DSP48E2 that are used in a way that our model does not have."""
+    yield from (name for name in _E2_UNREGISTERED if cell.number(name, default=1))
+    yield from (name for name, modes in _E2_MODES.items() if cell.text(name, modes[0]) not in modes)
+    for name, enables in _E2_ENABLES.items():
+        registers = cell.number(name, default=1)
+        if registers >= len(enables) or any(cell.pin(enable) != HIGH for enable in enables[registers]):
+            yield name
+    inmode = _E2_SUBTRACTING if cell.text("AMULTSEL", "A") == "AD" else 0
+    for port, values in (_E2_CONTROLS | {"INMODE": (inmode,)}).items():
+        if cell.bus(port, _WIDEST_CONTROL) not in map(_constant_bus, values):
+            yield port
+    yield from (port for port in cell.connections if port.startswith("RST") and cell.pin(port) != LOW)
+    yield from (port for port in sorted(_OUTPUTS - {"P", "PCOUT"}) if cell.connections.get(port))
+
+
+def _constant_bus(value: int) -> list[int]:
+    return [HIGH if value >> bit & 1 else LOW for bit in range(_WIDEST_CONTROL)]
 
 
 def add_dsps(cells: list[YosysCell]) -> None:
@@ -93,6 +109,8 @@ def add_dsps(cells: list[YosysCell]) -> None:
 
 def _alone(cell: YosysCell) -> dict[str, Any]:
     """A module that holds just this cell with its constant inputs, and has a port for each of the cell's."""
+    if cell.kind == "DSP48E2" and (beyond := next(_beyond_the_e2_model(cell), None)):
+        raise cell.unsupported(f"with this use of {beyond}")
     for parameter, modes in _MODES.items():
         mode = cell.text(parameter, modes[0])
         if mode not in modes:
@@ -117,13 +135,15 @@ def _expanded(modules: list[str]) -> list[dict[str, Any]]:
     """What Yosys reduces each of these to."""
     named = {f"dsp{index}": json.loads(module) for index, module in enumerate(modules)}
     yosys = require("yosys")
+    model = DSP48E2_MODEL.read_text()
 
     def expand(entry: Path) -> None:
         (entry / "used.json").write_text(json.dumps({"modules": named}))
+        (entry / "dsp48e2.v").write_text(model)
         run([yosys, "-q", "-p", _SCRIPT], entry)
         check_whole(entry / "expanded.json")
 
-    entry = cached("dsp-gates", [identity(yosys), _SCRIPT, *modules], expand)
+    entry = cached("dsp-gates", [identity(yosys), _SCRIPT, model, *modules], expand)
     expanded = json.loads((entry / "expanded.json").read_text())["modules"]
     return [expanded[name] for name in named]
 

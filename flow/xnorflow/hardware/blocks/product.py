@@ -15,7 +15,8 @@ from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
 
 _LUT_PINS = 6
-_DSP_CYCLES = 3
+DSP_CYCLES = 3  # of xf_dsp, from its operands to its product
+DSP_WIDE_PINS = 27  # of its port `a`, in every family
 
 
 def _signed_bits(datatype: DataType) -> int:
@@ -50,7 +51,7 @@ class Product(NamedTuple):
     def latency(self) -> int:
         if self.is_table:
             return 0
-        arithmetic = _DSP_CYCLES if self.dsp else self.rows
+        arithmetic = DSP_CYCLES if self.dsp else self.rows
         return arithmetic + 1 if self.shift else arithmetic
 
     @property

@@ -13,13 +13,13 @@ from functools import lru_cache
 from operator import and_
 from typing import NamedTuple
 
+from xnorflow.hardware.blocks.product import DSP_CYCLES, DSP_WIDE_PINS
 from xnorflow.hardware.netlist.bits import ONE, ZERO, Bit, inverse
 from xnorflow.hardware.netlist.count import count_cells
 from xnorflow.hardware.netlist.counters import Prices
 from xnorflow.hardware.netlist.heap import Heap, compress
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.arithmetic import delay_of, finish
-from xnorflow.hardware.units.matvec.dimensions import DSP_CYCLES
 from xnorflow.hardware.units.matvec.styles.stored import BitProduct, count_products, nand, xnor
 from xnorflow.network.datatype import DataType
 from xnorflow.target.cost import Cost
@@ -114,7 +114,7 @@ def _in_dsps(netlist: Netlist, lefts: Sequence[_Number], rights: Sequence[_Numbe
         product = netlist.submodule(
             "xf_dsp",
             parameters={},
-            inputs={"a": wide.extended(ports.wide), "b": narrow.extended(ports.narrow), "c": [ZERO] * ports.sum},
+            inputs={"a": wide.extended(DSP_WIDE_PINS), "b": narrow.extended(ports.narrow), "c": [ZERO] * ports.sum},
             output="p",
             width=ports.sum,
             latency=DSP_CYCLES,

@@ -121,13 +121,21 @@ module URAM288_BASE (
   assign {DOUT_A, DOUT_B} = held[143:0];
 endmodule
 
-// As Yosys makes it, with no register.
+// It is timed as a DSP48E1 with the same registers.
 module DSP48E2 (
-    input [29:0] A, ACIN, input [17:0] B, BCIN, input [47:0] C, PCIN, input [26:0] D, input CARRYIN,
-    input [4:0] INMODE, input [3:0] ALUMODE, input [8:0] OPMODE, input [2:0] CARRYINSEL, output [47:0] P
+    input CLK,
+    input [29:0] A, ACIN, input [17:0] B, BCIN, input [47:0] C, PCIN, input [26:0] D,
+    input [4:0] INMODE, input [3:0] ALUMODE, input [8:0] OPMODE, input [2:0] CARRYINSEL,
+    input CARRYIN, CARRYCASCIN, MULTSIGNIN,
+    input CEA1, CEA2, CEAD, CEALUMODE, CEB1, CEB2, CEC, CECARRYIN, CECTRL, CED, CEINMODE, CEM, CEP,
+    input RSTA, RSTALLCARRYIN, RSTALUMODE, RSTB, RSTC, RSTCTRL, RSTD, RSTINMODE, RSTM, RSTP,
+    output [47:0] P, PCOUT
 );
   parameter ACASCREG = 0, ADREG = 0, ALUMODEREG = 0, AREG = 0, BCASCREG = 0, BREG = 0, CARRYINREG = 0, CREG = 0;
   parameter CARRYINSELREG = 0, DREG = 0, INMODEREG = 0, MREG = 0, OPMODEREG = 0, PREG = 0;
   parameter A_INPUT = 0, B_INPUT = 0, USE_MULT = 0, USE_SIMD = 0, AMULTSEL = 0, BMULTSEL = 0;
-  DSP48E1 #(.AREG(0), .ACASCREG(0), .BREG(0), .BCASCREG(0), .MREG(0), .PREG(0)) timed (.A(A), .B(B), .P(P));
+  DSP48E1 #(
+      .AREG(AREG), .ACASCREG(ACASCREG), .BREG(BREG), .BCASCREG(BCASCREG), .CREG(CREG), .DREG(DREG), .ADREG(ADREG),
+      .MREG(MREG), .PREG(PREG), .USE_DPORT(DREG ? "TRUE" : "FALSE")
+  ) timed (.CLK(CLK), .A(A), .B(B), .C(C), .D(D[24:0]), .PCIN(PCIN), .P(P), .PCOUT(PCOUT));
 endmodule

@@ -56,7 +56,7 @@ def _multiply(operands: Operands, number: Sequence[Bit], weights: Numbers) -> Nu
     product = netlist.submodule(
         "xf_dsp",
         parameters={},
-        inputs={"a": _extended(packed, dsp.wide), "b": _extended(number, dsp.narrow), "c": _extended([], dsp.sum)},
+        inputs={"a": _extended(packed, 27), "b": _extended(number, dsp.narrow), "c": _extended([], dsp.sum)},
         output="p",
         width=dsp.sum,
         latency=DSP_CYCLES,
