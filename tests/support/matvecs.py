@@ -39,6 +39,31 @@ def random_matvec(x, w, outputs, inputs, *, groups=1, pixels=(), classes=(), act
     )
 
 
+def extreme_case(x, w, outputs, inputs, *, groups=1, narrow=False, seed=0):
+    """A layer, and frames for it. An output has one weight throughout, or a mix of both ends, or any."""
+    rng, x, w = np.random.default_rng(seed), DataType.named(x), DataType.named(w)
+    least = w.low + 1 if narrow and w.low < -1 else w.low
+
+    def rows(datatype, low, count):
+        """The first third lie at one end together with their neighbours, and half of the others at either end."""
+        ends = [low, datatype.high]
+        values = np.maximum(low, random_values(datatype, (count, inputs), rng))
+        values[1::3] = rng.choice(ends, values[1::3].shape)
+        values[: count // 3] = np.resize(np.repeat(ends, max(1, count // 6)), count // 3)[:, None]
+        values[count // 3 :: 2] = rng.choice(ends, (len(values[count // 3 :: 2]), 1))
+        return values
+
+    weights = rows(w, least, groups * outputs).reshape(groups, outputs, inputs)
+    ends = np.stack([weights * x.low, weights * x.high])
+    output = DataType.spanning(ends.min(axis=0).sum(axis=-1).min(), ends.max(axis=0).sum(axis=-1).max())
+    layer = MatVec(
+        inputs=(Tensor("input_0", (8, groups * inputs), x),),
+        output=Tensor("matvec_0", (8, groups * outputs), output),
+        weights=weights,
+    )
+    return layer, np.tile(rows(x, x.low, 16), groups).reshape(2, 8, -1)
+
+
 def reference_of(layer):
     def reference(frames):
         vectors = frames.reshape(len(frames), *layer.output.shape[:-1], len(layer.weights), -1)

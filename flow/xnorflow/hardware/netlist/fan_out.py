@@ -23,11 +23,11 @@ def bound_fan_out(netlist: Netlist) -> None:
         _share_out(netlist, crowded, most_loads)
 
 
-def _loads(cell: Cell) -> int:
-    """That it puts on each net that it reads."""
+def _loads(cell: Cell) -> Mapping[Net, int]:
+    """That it puts on each net that it reads. A DSP may take one net on many of its pins."""
     if isinstance(cell, Submodule):
-        return cell.loads
-    return cell.luts if isinstance(cell, WideLut) else 1
+        return {net: pins * cell.loads for net, pins in Counter(cell.read).items()}
+    return dict.fromkeys(cell.read, cell.luts if isinstance(cell, WideLut) else 1)
 
 
 def _crowded_registers(netlist: Netlist, most_loads: int) -> dict[Net, Register]:
@@ -36,7 +36,7 @@ def _crowded_registers(netlist: Netlist, most_loads: int) -> dict[Net, Register]
     shared = {net for net, readers in loads.items() if readers > 1}
     for cell in netlist.cells:
         if isinstance(cell, Submodule | WideLut):
-            loads.update(dict.fromkeys(cell.read, _loads(cell) - 1))
+            loads.update({net: own - 1 for net, own in _loads(cell).items()})
     registers = (cell for cell in netlist.cells if isinstance(cell, Register))
     return {cell.output: cell for cell in registers if cell.output in shared and loads[cell.output] > most_loads}
 
@@ -47,15 +47,15 @@ def _share_out(netlist: Netlist, crowded: Mapping[Net, Register], most_loads: in
     loads: Counter[Net] = Counter()
     copies = []
     for index, cell in enumerate(netlist.cells):
-        read = [net for net in dict.fromkeys(cell.read) if net in crowded]
-        for net in read:
-            if loads[net] and loads[net] + _loads(cell) > most_loads:
+        if crowded.keys().isdisjoint(cell.read):
+            continue
+        for net, own in _loads(cell).items():
+            if net in crowded and loads[net] and loads[net] + own > most_loads:
                 newest_copy[net] = netlist.net_like(net)
                 copies.append(crowded[net]._replace(output=newest_copy[net]))
                 loads[net] = 0
-            loads[net] += _loads(cell)
-        if read:
-            netlist.cells[index] = _rewired(cell, newest_copy)
+            loads[net] += own
+        netlist.cells[index] = _rewired(cell, newest_copy)
     netlist.cells += copies
 
 

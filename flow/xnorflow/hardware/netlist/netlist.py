@@ -148,15 +148,20 @@ class Netlist(Pipeline):
         arrival: float,
         loads: int = 1,
         cost: Cost = _NOTHING,
+        last_inputs: Mapping[str, Sequence[Bit]] | None = None,
     ) -> list[Bit]:
         """An instance that takes its inputs into registers, and gives `width` bits on its `output` port.
 
         They come `latency` stages later, at `arrival`. `loads` and `cost` are as in `Submodule`.
+        `last_inputs` go straight to its last registers, and must come exactly one stage before its output.
         """
         upright = {port: [self.plain(bit) for bit in bits] for port, bits in inputs.items()}
         stage = self.place([bit for bits in upright.values() for bit in bits], self.delays.level).stage
         nets = [self._net(Time(stage + latency, arrival)) for _ in range(width)]
         aligned = {port: [self.at(bit, stage) for bit in bits] for port, bits in upright.items()}
+        for port, bits in (last_inputs or {}).items():
+            assert all(is_constant(bit) or self.time(bit).stage == stage + latency - 1 for bit in bits)
+            aligned[port] = list(bits)
         self.cells.append(Submodule(module, parameters, aligned, {output: nets}, loads, cost))
         return [bit_of(net) for net in nets]
 

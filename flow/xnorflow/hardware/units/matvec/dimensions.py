@@ -8,9 +8,10 @@ import numpy as np
 
 from xnorflow.hardware.blocks.loaded import UltraTable
 from xnorflow.hardware.blocks.rom import Rom
-from xnorflow.hardware.integers import Count, address_bits, ceil_div, where
+from xnorflow.hardware.integers import Count, address_bits, where
 from xnorflow.hardware.netlist.counters import Prices
 from xnorflow.hardware.units.matvec.fed import FedTable
+from xnorflow.hardware.units.matvec.packing import LONGEST_CHAIN, Factors, Grid, Packing, Span, packing
 from xnorflow.hardware.units.matvec.tables import Table
 from xnorflow.network.datatype import DataType
 from xnorflow.target.device import Device
@@ -18,11 +19,11 @@ from xnorflow.target.device import Device
 # Where the weights meet the inputs: from a memory, inside the tables of LUTs in two ways, as wiring, or in DSPs.
 Style = Literal["stored", "merged", "paired", "wired", "dsp"]
 
-DSP_CYCLES = 3  # from its operands to its product
 MERGED_DEPTH = 8  # the most steps of the merged style: three address bits and three inputs fill a LUT
 PAIRED_DEPTH = 32  # and of the paired style: five address bits and two inputs fill two LUTs
 
 _LEVELS_BEFORE_A_PORT = 2  # of LUTs, in the unit that writes it
+_LONGEST_CHAIN_FROM_A_MEMORY = 4  # DSPs; the weights of all but the first wait in registers
 
 
 class Dimensions(NamedTuple):
@@ -37,6 +38,7 @@ class Dimensions(NamedTuple):
     device: Device
     x: DataType  # of an input
     weight: DataType
+    narrow: bool  # no weight is its type's most negative value
     inputs: int  # of one group
     classes: int  # of pixels, each with its own start values
     sum_bits: int  # of the result, or about those of the sum that is compared
@@ -136,7 +138,7 @@ class Dimensions(NamedTuple):
     def input_loads(self) -> Count:
         """The cells that read one bit of an input. The wired style's follow from its weights."""
         if self.style == "dsp":
-            return ceil_div(self.group_pe, self.products_in_a_dsp)
+            return self.dsp_grid.columns
         return self.group_pe * self.stored_bits
 
     @property
@@ -145,7 +147,30 @@ class Dimensions(NamedTuple):
         return Prices.of(self.device)
 
     @property
-    def products_in_a_dsp(self) -> int:
-        """Each weight but the highest needs room above it for its product."""
-        unsigned_bits = self.device.family.dsp.wide - 1
-        return 1 + (unsigned_bits - self.stored_bits) // (self.x.bits + self.stored_bits)
+    def weights_are_logic(self) -> bool:
+        """Whether they are constants in LUTs. Each column of such a table can be read at a time of its own."""
+        return not self.block and isinstance(self.weight_table, Table)
+
+    @property
+    def factors(self) -> Factors:
+        """As a DSP sees them. An input is its code, with any sign bit inverted."""
+        lowest = -(1 << (self.x.bits - 1)) if self.x.signed else 0
+        return Factors(
+            ports=self.device.family.dsp,
+            x=Span(0, 1) if self.x.bipolar else Span(self.x.low - lowest, self.x.high - lowest),
+            x_bits=self.x.bits,
+            x_signed=self.x.signed,
+            weight=Span(self.weight.low + self.narrow, self.weight.high),
+            weight_bits=self.stored_bits,
+        )
+
+    @property
+    def dsp_grid(self) -> Grid:
+        longest = LONGEST_CHAIN if self.weights_are_logic else _LONGEST_CHAIN_FROM_A_MEMORY
+        return Grid.of(self.factors, self.group_pe, self.simd, longest)
+
+    @property
+    def packing(self) -> Packing:
+        """For one folding."""
+        grid = self.dsp_grid
+        return packing(self.factors, grid.outputs, grid.lanes, grid.length)

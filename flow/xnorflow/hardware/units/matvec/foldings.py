@@ -19,7 +19,7 @@ from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
 
 _DEEPEST_IN_LUTS = 4096  # rows; beyond it, block RAM is always far cheaper
-_WORTH_A_DSP = 9  # one-bit products in one product
+_WORTH_A_DSP = 9  # one-bit products in one product, where a factor has a single bit
 _BEST_SHARING = 0.11  # the price of a one-bit product, in LUTs; no wired unit of dense weights takes less
 
 # A dearer unit may spare a converter, of about a LUT for each bit of the wider stream. So all are worth a look that
@@ -90,6 +90,7 @@ def _dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray
         device=device,
         x=layer.inputs[0].datatype,
         weight=layer.weight_type,
+        narrow=matrix.narrow,
         inputs=inputs,
         classes=layer.classes.count,
         sum_bits=matrix.sum_bits,
@@ -154,8 +155,8 @@ class Foldings:
         dsp = self.device.family.dsp
         fits = self.x.bits < dsp.narrow and self.weight.bits < dsp.wide  # they go in unsigned
         if products is None:
-            worthwhile = fits and self.x.bits * self.weight.bits >= _WORTH_A_DSP
-            return (False, True) if worthwhile else (False,)
+            worthwhile = min(self.x.bits, self.weight.bits) > 1 or self.x.bits * self.weight.bits >= _WORTH_A_DSP
+            return (False, True) if fits and worthwhile else (False,)
         self._check_word("products", products, "dsp")
         if products == "dsp" and not fits:
             raise InputError(f"{self.name}: products of {self.x} and {self.weight} do not fit a DSP; use 'lut'")

@@ -32,6 +32,11 @@ class Matrix:
         ones[:inputs] = self._ones
         return np.unique(ones.reshape(-1, simd * bits).sum(axis=0), return_counts=True)
 
+    @cached_property
+    def narrow(self) -> bool:
+        """Whether no weight is its type's most negative value. More of them may then fit a DSP's port."""
+        return bool(self.layer.weight_type.low < min(0, self.layer.weights.min()))
+
     @property
     def _stride(self) -> int:
         """Sums of bipolar inputs move in twos, so the hardware counts half of them."""

@@ -37,9 +37,7 @@ class _StoredCoding(NamedTuple):
         sign = 1 << (dims.stored_bits - 1)
         if dims.weight.low >= 0:
             return _StoredCoding(lowest=0)
-        if dims.style == "dsp":  # raised until none is negative
-            return _StoredCoding(lowest=-sign)
-        if dims.weight.bipolar:
+        if dims.weight.bipolar and dims.style != "dsp":
             return _StoredCoding(lowest=-1, stride=2)
         return _StoredCoding(lowest=-sign, flip=sign)  # two's complement
 

@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorflow.hardware.integers import Count, address_bits, ceil_div
+from xnorflow.hardware.blocks.product import DSP_CYCLES
+from xnorflow.hardware.integers import Count, address_bits, ceil_div, for_each
 from xnorflow.hardware.netlist.bits import SHARED_PINS
 from xnorflow.hardware.netlist.tree_size import tree_size
-from xnorflow.hardware.units.matvec.dimensions import DSP_CYCLES, Dimensions
+from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.fed import FedTable
 from xnorflow.hardware.units.matvec.matrix import Matrix
+from xnorflow.hardware.units.matvec.packing import packing
 from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.hardware.units.matvec.styles import paired
+from xnorflow.hardware.units.matvec.styles.dsp import subtracts
 from xnorflow.hardware.units.matvec.styles.merged import PARITY_LEVELS, RUN_LENGTH, address_loads, merged_stages
 from xnorflow.hardware.units.matvec.styles.stored import run_length, run_levels, runs_of
 from xnorflow.hardware.units.matvec.tables import Table
@@ -25,6 +28,7 @@ from xnorflow.target.cost import Cost
 _PARITY_LUTS_PER_INPUT_BIT = 0.25
 _TERMS_PER_INPUT_BIT = 1.5  # the inputs and their parities
 _SHARE_OF_AN_ADDER = 0.4  # that a paired PE takes more than its tree alone would; fitted to netlists
+_WAIT_OF_A_CUT_BIT = 0.35  # of its chain's length; it is counted with others meanwhile. Fitted to netlists
 _ALL_DISTINCT = 24  # bits; random values that are any wider never repeat
 
 
@@ -175,20 +179,58 @@ def _distinct(count: Count, bits: Count) -> Count:
     return np.where(bits > _ALL_DISTINCT, count, -np.expm1(-count / possible) * possible)
 
 
-def _dsp(dims: Dimensions) -> Products:
-    table, staging = _operands(dims, lut_levels=1)
-    delays = dims.device.family.delays
-    staging = staging.through(delays.level, distinct_columns(dims.weight_table).rom.width + dims.input_bits)
-    lanes = dims.groups * dims.simd
-    cost = table + Cost(lut=lanes if dims.x.signed else 0, dsp=lanes * dims.input_loads)  # the LUTs invert the signs
+class Chains(NamedTuple):
+    """Of one chain of DSPs, for each folding."""
 
-    columns = dims.x.bits + dims.stored_bits
-    bits = dims.simd * columns
-    staging = staging.until(staging.stage + DSP_CYCLES, bits=0)
+    heap_bits: Count
+    cut_bits: Count
+    recentres: Count  # the inputs' top bits are inverted
+    sign_apart: Count
+    subtracts: Count
+
+    @staticmethod
+    def of(dims: Dimensions) -> Chains:
+        factors = dims.factors
+
+        def figures(outputs: int, lanes: int, length: int) -> Chains:
+            own = packing(factors, outputs, lanes, length)
+            return Chains(
+                heap_bits=own.heap_bits(length),
+                cut_bits=own.cut_bits(length),
+                recentres=own.centred != factors.x_signed,
+                sign_apart=own.sign_apart,
+                subtracts=subtracts(dims, outputs * lanes),
+            )
+
+        grid = dims.dsp_grid
+        return Chains(*for_each(figures, grid.outputs, grid.lanes, grid.length))
+
+
+def _dsp(dims: Dimensions) -> Products:
+    grid = dims.dsp_grid
+    chain = Chains.of(dims)
+    columns = dims.groups * grid.columns
+    chains = grid.height / grid.length  # in a column
+    sign_products = chain.sign_apart * dims.x.bits * grid.height  # in a column
+    cost = Cost(lut=chain.recentres * dims.groups * dims.simd + columns * sign_products / 2, dsp=columns * grid.height)
+
+    # The operands of each DSP wait for those before it in the chain, and the bits of a cut for those after it.
+    table, staging = _operands(dims, lut_levels=1)
+    wait = (grid.length - 1) / 2
+    weight_bits = dims.weight_table.rom.width
+    if dims.weights_are_logic:
+        part = distinct_columns(Table(dims.weight_table.rom._replace(width=ceil_div(weight_bits, grid.length))))
+        table = part.cost * grid.length
+        weight_bits = part.rom.width * grid.length
+        waiting = 2 * wait * address_bits(dims.depth)
+    else:
+        waiting = wait * weight_bits
+    early_bits = chains * chain.cut_bits * _WAIT_OF_A_CUT_BIT * grid.length + sign_products * (DSP_CYCLES + wait)
+    cost += Cost(ff=waiting + wait * dims.input_bits + columns * early_bits)
+
+    delays = dims.device.family.delays
+    staging = staging.through(delays.level, weight_bits + dims.input_bits)
+    staging = staging.until(staging.stage + DSP_CYCLES + chain.subtracts + grid.length - 1, bits=0)
     staging = staging._replace(arrival=delays.registers + delays.level / 2)
-    if dims.weight.low < 0:  # the sum of the inputs is made meanwhile, and goes into every heap
-        tree = tree_size(dims.prices, dims.x.bits, dims.simd * dims.x.bits)
-        sum_bits = dims.x.bits + address_bits(dims.simd)
-        cost += (tree.cost + Cost(ff=tree.bit_time / dims.prices.logic_time + sum_bits)) * dims.groups
-        bits = bits + sum_bits
-    return Products(cost, staging, bits, columns)
+    bits = (chains * chain.heap_bits + sign_products) / grid.outputs
+    return Products(table + cost, staging, bits, columns=dims.x.bits + dims.stored_bits)

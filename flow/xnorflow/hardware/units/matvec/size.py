@@ -19,7 +19,7 @@ from xnorflow.hardware.units.matvec.control import control_cost
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.fed import FedTable
 from xnorflow.hardware.units.matvec.matrix import Matrix
-from xnorflow.hardware.units.matvec.products import distinct_columns, products_of
+from xnorflow.hardware.units.matvec.products import Chains, distinct_columns, products_of
 from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.hardware.units.matvec.starts import is_packed
 from xnorflow.hardware.units.matvec.tables import Table
@@ -101,9 +101,12 @@ def _folded(dims: Dimensions, matrix: Matrix) -> tuple[Cost, Staging]:
 def _starts_cost(dims: Dimensions, stage: Count) -> Cost:
     """The table of start values, and the registers in which its address waits for about that stage."""
     # Without a threshold, a start only undoes the coding of the operands, which often is the same for every row.
-    by_xnor = dims.weight.bipolar and dims.style != "dsp"
-    same_in_every_row = dims.x.bipolar if by_xnor else dims.x.low == 0
-    if same_in_every_row and not dims.threshold:
+    if dims.style == "dsp":
+        varies = dims.x.bipolar | (Chains.of(dims).recentres > 0)
+    else:
+        varies = not dims.x.bipolar if dims.weight.bipolar else dims.x.low != 0
+    varies = varies | dims.threshold
+    if not np.any(varies):
         return Cost()
 
     def figures(pe: int) -> tuple[float, ...]:
@@ -111,7 +114,8 @@ def _starts_cost(dims: Dimensions, stage: Count) -> Cost:
         return *_start_table_cost(one), address_bits(one.start_table.rom.depth)
 
     *cost, bits = for_each(figures, dims.pe)
-    return Cost(*cost) + Cost(ff=bits * np.where(dims.beats > 1, stage, np.minimum(1, stage)))
+    waiting = Cost(ff=bits * np.where(dims.beats > 1, stage, np.minimum(1, stage)))
+    return (Cost(*cost) + waiting).only_where(varies)
 
 
 def _start_table_cost(dims: Dimensions) -> Cost:

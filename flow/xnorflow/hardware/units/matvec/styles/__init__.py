@@ -44,6 +44,8 @@ def multiply(operands: Operands) -> ProductHeaps:
         # These multiply by XNOR. With a weight of -1 that gives 1 - bit, not -bit, for each bit of the input.
         negative_weights = (operands.weights < 0).sum(axis=(1, 3))
         excess += negative_weights * all_ones(dims.x.bits)
+    if dims.style == "dsp" and dims.packing.centred:
+        excess -= operands.weights.sum(axis=(1, 3), dtype=np.int64) << (dims.x.bits - 1)
     if dims.style == "paired":
         excess -= differing_pairs(operands.weights) * all_ones(dims.x.bits)
     return ProductHeaps(heaps, excess)

@@ -12,6 +12,8 @@ from xnorflow.hardware.netlist.bits import Bit
 from xnorflow.hardware.netlist.heap import Heap, compressed
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
+from xnorflow.hardware.units.matvec.fed import FedTable
+from xnorflow.hardware.units.matvec.tables import Table
 
 Numbers = Sequence[Sequence[Bit]]  # for each lane its bits, the lowest first
 
@@ -40,12 +42,30 @@ class Operands(NamedTuple):
 
         They come no sooner than they must, to meet the inputs in that many levels of LUTs.
         """
+        stage = self.netlist.latest_stage(inputs[0][0])
+        return self._read(self.dims.weight_table, codes, stage, lut_levels, loads=self.dims.x.bits)
+
+    def read_staggered_weights(self, inputs: Sequence[Numbers], lateness: Sequence[int], loads: int) -> list[Numbers]:
+        """The same for weights in two's complement, where each lane's are needed so many stages after the inputs."""
+        dims = self.dims
+        stage = self.netlist.place(inputs[0][0], self.netlist.delays.level).stage
+        if not dims.weights_are_logic:
+            return self._read(dims.weight_table, self.weights, stage, lut_levels=1, loads=loads)
+
+        by_lane: dict[int, Numbers] = {}
+        for late in range(max(lateness) + 1):
+            lanes = [lane for lane, own in enumerate(lateness) if own == late]
+            table = Table(dims.weight_table.rom._replace(width=dims.pe * len(lanes) * dims.stored_bits))
+            part = self._read(table, self.weights[..., lanes], stage + late, lut_levels=1, loads=loads)
+            by_lane.update(zip(lanes, zip(*part)))
+        return [[by_lane[lane][pe] for lane in range(dims.simd)] for pe in range(dims.pe)]
+
+    def _read(
+        self, table: Table | FedTable, codes: np.ndarray, stage: int, lut_levels: int, loads: int
+    ) -> list[Numbers]:
         dims = self.dims
         smallest_type = np.min_scalar_type(-(1 << dims.stored_bits))  # a table may hold millions
         rows = pack_rows(codes.reshape(dims.depth, -1).astype(smallest_type), dims.stored_bits)
-        table = dims.weight_table
         lead = int(table.lead(lut_levels * self.netlist.delays.level))
-        stage = self.netlist.latest_stage(inputs[0][0]) - lead
-        loads = 1 if dims.style == "dsp" else dims.x.bits
-        bits = table.read(self.netlist, f"{self.name}_weight_table", rows, self.address, stage, loads)
-        return np.reshape(bits, (dims.pe, dims.simd, -1)).tolist()
+        bits = table.read(self.netlist, f"{self.name}_weight_table", rows, self.address, stage - lead, loads)
+        return np.reshape(bits, (dims.pe, -1, dims.stored_bits)).tolist()
