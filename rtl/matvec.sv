@@ -9,6 +9,7 @@
 //
 // With 12 inputs in 4 lanes and 6 outputs in 2, there are 3 passes of 3 beats, and so 9 addresses of weights.
 // A vector of several beats that is read in several passes is kept in xf_replay. Any other is read from the port.
+// A SERIAL unit's vector is one beat, which waits on the port while each step takes another digit of its inputs.
 module xf_matvec #(
     parameter int IN_WIDTH = 8,    // of a beat of inputs
     parameter int USED_WIDTH = 6,  // of a vector's last beat; its spare lanes are cleared
@@ -16,6 +17,7 @@ module xf_matvec #(
     parameter int BEATS = 3,       // in a vector
     parameter int PASSES = 3,      // over each vector
     parameter int ROUNDS = 2,      // vectors in a pixel
+    parameter bit SERIAL = 0,      // BEATS counts the digits of an input
     parameter bit BLOCK = 0,       // the vector is replayed from block RAM, not LUTs
     parameter int BANK_BITS = 6,   // of that memory, as for xf_ram
     parameter bit AHEAD = 1,       // as for xf_replay
@@ -106,15 +108,16 @@ module xf_matvec #(
     );
   end else begin : g_held_on_the_port
     assign available = s_valid;
-    assign s_ready = unblocked && last_pass;
+    wire last_use = SERIAL ? last_beat : last_pass;
+    assign s_ready = unblocked && last_use;
     assign s_last = last_beat;
     assign x = used;
 `ifndef SYNTHESIS
-    // From its first pass to its last, the beat must stay as it is.
+    // From its first use to its last, the beat must stay as it is.
     logic partly_read;
-    always @(posedge clk) if (!rst_n || step) partly_read <= rst_n && !last_pass;
+    always @(posedge clk) if (!rst_n || step) partly_read <= rst_n && !last_use;
     xf_assert_held #(.WIDTH(IN_WIDTH)) vector (
-        .clk, .rst_n, .data(used), .valid(step || partly_read), .ready(step && last_pass));
+        .clk, .rst_n, .data(used), .valid(step || partly_read), .ready(step && last_use));
 `endif
   end
 
@@ -128,5 +131,6 @@ module xf_matvec #(
 
 `ifndef SYNTHESIS
   xf_require #(USED_WIDTH >= 1 && USED_WIDTH <= IN_WIDTH, "USED_WIDTH is from 1 to IN_WIDTH") legal_width ();
+  xf_require #(!SERIAL || (ROWS == 1 && USED_WIDTH == IN_WIDTH), "a SERIAL unit is wholly unrolled") legal_digits ();
 `endif
 endmodule

@@ -75,8 +75,9 @@ def reference_of(layer):
     return reference
 
 
-def unit_of(layer, pe, simd, weights="lut", products="lut", device=DEVICE):
-    (unit,) = units_for(layer, 10**12, device, {"pe": pe, "simd": simd, "weights": weights, "products": products})
+def unit_of(layer, pe, simd, weights="lut", products="lut", device=DEVICE, **more):
+    fixed = {"pe": pe, "simd": simd, "weights": weights, "products": products, **more}
+    (unit,) = units_for(layer, 10**12, device, fixed)
     return unit
 
 

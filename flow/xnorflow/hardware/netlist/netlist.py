@@ -113,21 +113,26 @@ class Netlist(Pipeline):
             sums += own
         return [*sums, carry]
 
-    def accumulator(self, addend: Sequence[Bit], start: Sequence[Bit], first: Bit, step: Bit) -> list[Bit]:
+    def accumulator(
+        self, addend: Sequence[Bit], start: Sequence[Bit], first: Bit, step: Bit, shift: int = 0
+    ) -> list[Bit]:
         """The addend plus the start value if `first`, and otherwise plus the sum of the last `step`.
+
+        That sum may first move up by a `shift`. The places that it leaves take the start value's bits.
 
         Its loop must close within a cycle. So a long one is several, each of which takes the carries of the one below
         it, and all else, some cycles late.
         """
         sums: list[Bit] = []
+        so_far = list(start[:shift])
         carry = ZERO
         for piece in self._pieces(len(start)):
             inputs = [carry, first, step, *start[piece], *addend[piece]]
             stage = self.place(inputs, self.delays.chain(len(start[piece]))).stage
             held = [self._net(self._after_clock(stage)) for _ in start[piece]]
+            so_far += map(bit_of, held)
             digits = [
-                Digit([first, start_bit, bit_of(held_net), addend_bit], _restart_or_add)
-                for start_bit, held_net, addend_bit in zip(start[piece], held, addend[piece])
+                Digit([first, *bits], _restart_or_add) for bits in zip(start[piece], so_far[piece], addend[piece])
             ]
             *own, carry = self._piece_of_chain(carry, digits, inverted=False)
             assert self.time(own[0]).stage == stage, "the loop must close within its stage"

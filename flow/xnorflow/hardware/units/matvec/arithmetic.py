@@ -20,6 +20,7 @@ from xnorflow.hardware.netlist.bits import Bit, inverse, is_constant
 from xnorflow.hardware.netlist.fan_out import bound_fan_out
 from xnorflow.hardware.netlist.heap import Heap, compress
 from xnorflow.hardware.netlist.netlist import Netlist
+from xnorflow.hardware.units.matvec.digits import present_digits, starts_by_step
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.starts import start_values
 from xnorflow.hardware.units.matvec.styles import multiply
@@ -51,6 +52,8 @@ def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndar
     row = address if dims.beats == 1 else netlist.input("row", address_bits(dims.rows))
     start_address = row + netlist.input("pixel_class", address_bits(dims.classes))
 
+    if dims.digits > 1:
+        inputs = present_digits(netlist, dims, inputs, address)
     heaps, excess = multiply(Operands(netlist, name, dims, inputs, address, weights))
 
     # With `count` for what a heap's bits add up to over a row, the layer's sum is `constants + stride * count`.
@@ -62,14 +65,16 @@ def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndar
     elif coding.stride == 2:
         heaps = [heap.shifted(1) for heap in heaps]
 
-    read_starts = partial(start_values, netlist, name, dims, start_address, constants)
-    if dims.beats == 1:
+    if dims.digits > 1:
+        constants = starts_by_step(dims, constants)
+    read_starts = partial(start_values, netlist, name, dims.for_starts, start_address, constants)
+    if dims.steps_of_a_sum == 1:
         # With no accumulator, the start value is just more bits for the tree.
         values = read_starts(_earliest_stage(netlist, heaps))
         heaps = [Heap.total([heap, Heap.number(start)]) for heap, start in zip(heaps, values)]
     sums = [compress(netlist, heap, dims.sum_bits, dims.prices) for heap in heaps]
-    if dims.beats > 1:
-        sums = _accumulated(netlist, sums, read_starts)
+    if dims.steps_of_a_sum > 1:
+        sums = _accumulated(netlist, sums, read_starts, shift=dims.digit_bits if dims.digits > 1 else 0)
     netlist.outputs["result"] = [bit for bits in sums for bit in bits[-dims.out_bits :]]
     return netlist
 
@@ -89,14 +94,15 @@ def finish(netlist: Netlist, delay: int) -> Netlist:
 
 
 def _accumulated(
-    netlist: Netlist, addends: list[list[Bit]], read_starts: Callable[[int], list[list[Bit]]]
+    netlist: Netlist, addends: list[list[Bit]], read_starts: Callable[[int], list[list[Bit]]], shift: int
 ) -> list[list[Bit]]:
     all_bits = [bit for addend in addends for bit in addend]
     stage = netlist.place(all_bits, netlist.delays.chain(len(addends[0]))).stage
     stage = max(1, stage)  # `step` comes too late in its own cycle
     controls = netlist.input("first", 1) + netlist.input("step", 1)
     first, step = netlist.shared([netlist.at(bit, stage) for bit in controls], loads=len(all_bits))
-    return [netlist.accumulator(addend, start, first, step) for addend, start in zip(addends, read_starts(stage))]
+    starts = read_starts(stage)
+    return [netlist.accumulator(addend, start, first, step, shift) for addend, start in zip(addends, starts)]
 
 
 def _unsigned_inputs(netlist: Netlist, dims: Dimensions) -> list[Numbers]:

@@ -33,7 +33,7 @@ def replay_memory(device: Device, beats: int, bits: int) -> Ram:
 
 
 def results_queue(dims: Dimensions, delay: int) -> CreditFifo:
-    fifo = CreditFifo.sustaining(dims.pe * dims.out_bits, delay, period=dims.beats)
+    fifo = CreditFifo.sustaining(dims.pe * dims.out_bits, delay, period=dims.steps_of_a_sum)
     return fifo._replace(direct=_is_direct(dims))
 
 
@@ -55,7 +55,7 @@ def _counter_cost(device: Device, count: np.ndarray) -> Cost:
 
 
 def _counters_cost(dims: Dimensions) -> Cost:
-    cost = _counter_cost(dims.device, dims.beats) + _counter_cost(dims.device, dims.rows)
+    cost = _counter_cost(dims.device, dims.steps_of_a_sum) + _counter_cost(dims.device, dims.rows)
     # If the beats are a power of two, the address is the row beside the beat. Otherwise it has its own counter.
     counts_address = (dims.rows > 1) & (dims.beats != 1 << address_bits(dims.beats))
     cost += _counter_cost(dims.device, dims.depth).only_where(counts_address)
@@ -85,7 +85,7 @@ def _queue_cost(dims: Dimensions, delay: np.ndarray) -> Cost:
     def cost(width: int, depth: int) -> Cost:
         return CreditFifo(width, depth, direct=_is_direct(dims)).cost(dims.device)
 
-    depths = for_each(depth, delay, dims.beats)
+    depths = for_each(depth, delay, dims.steps_of_a_sum)
     return Cost(*for_each(cost, dims.pe * dims.out_bits, depths))
 
 

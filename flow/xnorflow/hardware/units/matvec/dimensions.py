@@ -8,7 +8,7 @@ import numpy as np
 
 from xnorflow.hardware.blocks.loaded import UltraTable
 from xnorflow.hardware.blocks.rom import Rom
-from xnorflow.hardware.integers import Count, address_bits, where
+from xnorflow.hardware.integers import Count, address_bits, ceil_div, where
 from xnorflow.hardware.netlist.counters import Prices
 from xnorflow.hardware.units.matvec.fed import FedTable
 from xnorflow.hardware.units.matvec.packing import LONGEST_CHAIN, Factors, Grid, Packing, Span, packing
@@ -45,6 +45,7 @@ class Dimensions(NamedTuple):
     spread_bits: int  # of the range of the thresholds
     threshold: bool  # the result is only whether the sum reaches one
     style: Style
+    digits: int  # steps, of the wired style, that each take a part of every input's bits
     block: bool  # the weights are in blocks of memory, and not in LUTs
     ultra: bool  # those blocks are UltraRAM, which is loaded
 
@@ -87,7 +88,21 @@ class Dimensions(NamedTuple):
     @property
     def depth(self) -> Count:
         """The steps for a pixel."""
-        return self.rows * self.beats
+        return self.rows * self.steps_of_a_sum
+
+    @property
+    def steps_of_a_sum(self) -> Count:
+        return self.beats * self.digits
+
+    @property
+    def digit_bits(self) -> int:
+        """Of each input, that one step takes."""
+        return ceil_div(self.x.bits, self.digits)
+
+    @property
+    def for_starts(self) -> Dimensions:
+        """As the table of start values sees them: it has a row for each digit."""
+        return self._replace(passes=self.passes * self.digits, digits=1)
 
     @property
     def group_pe(self) -> Count:

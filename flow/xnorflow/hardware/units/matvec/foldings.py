@@ -11,6 +11,7 @@ from xnorflow.errors import InputError
 from xnorflow.hardware.integers import ceil_div, for_each
 from xnorflow.hardware.stream import useful_lanes
 from xnorflow.hardware.units.matvec.control import replay_memory
+from xnorflow.hardware.units.matvec.digits import useful_digits
 from xnorflow.hardware.units.matvec.dimensions import MERGED_DEPTH, Dimensions, Style
 from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.size import Size, size_of
@@ -59,7 +60,7 @@ class _Grid:
         self.dims = _dimensions(device, matrix, pe, simd)
         self.depths = self.dims.depth
         self._worth_pairing = is_worth_pairing(self.dims)
-        self._lists: dict[tuple[Style, str], _PriceList] = {}
+        self._lists: dict[tuple[Style, str, int], _PriceList] = {}
 
     def styles(self, block: bool, dsp: bool) -> dict[Style, np.ndarray]:
         """Which of the pairs are built in each style."""
@@ -73,13 +74,14 @@ class _Grid:
         merged = ~wired & ~paired & (self.depths <= MERGED_DEPTH) & self.dims.weight.bipolar
         return {"stored": ~wired & ~merged & ~paired, "merged": merged, "paired": paired, "wired": wired}
 
-    def price_list(self, style: Style, memory: str) -> _PriceList:
-        if (style, memory) not in self._lists:
+    def price_list(self, style: Style, memory: str, digits: int = 1) -> _PriceList:
+        key = style, memory, digits
+        if key not in self._lists:
             block = memory != "lut"
             members = self.styles(block, dsp=style == "dsp")[style]
-            dims = self.dims.subset(members)._replace(style=style, block=block, ultra=memory == "ultra")
-            self._lists[style, memory] = _PriceList(dims, self.matrix)
-        return self._lists[style, memory]
+            dims = self.dims.subset(members)._replace(style=style, digits=digits, block=block, ultra=memory == "ultra")
+            self._lists[key] = _PriceList(dims, self.matrix)
+        return self._lists[key]
 
 
 def _dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray) -> Dimensions:
@@ -97,6 +99,7 @@ def _dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray
         spread_bits=matrix.spread_bits,
         threshold=layer.compares,
         style="stored",
+        digits=1,
         block=False,
         ultra=False,
         pe=pe,
@@ -122,9 +125,21 @@ class Foldings:
         self._grids: dict[tuple[int | None, int | None], _Grid] = {}
 
     def within(
-        self, depth: int, pe: Any = None, simd: Any = None, weights: Any = None, products: Any = None
+        self,
+        depth: int,
+        pe: Any = None,
+        simd: Any = None,
+        weights: Any = None,
+        products: Any = None,
+        digits: Any = None,
     ) -> list[Priced]:
         """Those of at most that many steps a pixel, and of the values that a user has fixed, the cheapest first."""
+        if digits is not None:
+            self._check_digits(digits, {"pe": pe, "simd": simd, "weights": weights, "products": products})
+            if digits > 1:
+                return self._serial(digits) if digits <= depth else []
+        whole_inputs = digits == 1 or None not in (pe, simd)  # a file that gives both has fixed the number of steps
+        most_digits = 1 if whole_inputs else max(n for n in useful_digits(self.x.bits) if n <= max(1, depth))
         grid = self._grid(pe, simd)
         memories = self._memory_choices(weights, grid)
         dsps = self._dsp_choices(products)
@@ -136,9 +151,26 @@ class Foldings:
                 depths = depths[MERGED_DEPTH:]
             elif weights is None and grid.depths.min() <= _DEEPEST_IN_LUTS:
                 depths = depths[:_DEEPEST_IN_LUTS]
-            if lists := self._price_lists(grid, depths, memory, dsp):
+            if lists := self._price_lists(grid, depths, memory, dsp, most_digits):
                 found += self._promising(lists, depths, one_of_each=dsp)
         return sorted(found, key=lambda entry: (entry.price, entry.dims.pe, entry.dims.simd))
+
+    def _check_digits(self, digits: Any, others: dict[str, Any]) -> None:
+        useful = useful_digits(self.x.bits)
+        if type(digits) is not int or digits not in useful:
+            choices = ", ".join(map(str, useful))
+            raise InputError(f"{self.name}: digits is {digits!r}; for inputs of {self.x}, use one of {choices}")
+        wired = {"pe": self.groups * self.outputs, "simd": self.inputs, "weights": "lut", "products": "lut"}
+        for key, value in others.items():
+            if digits > 1 and value not in (None, wired[key]):
+                raise InputError(
+                    f"{self.name}: {key} is {value!r}, but only a unit whose weights are wiring takes its inputs in "
+                    f"digits; make {key} {wired[key]!r}, or leave digits out"
+                )
+
+    def _serial(self, digits: int) -> list[Priced]:
+        grid = self._grid(self.groups * self.outputs, self.inputs)
+        return [grid.price_list("wired", "lut", digits).entry(0)]
 
     def _memory_choices(self, weights: Any, grid: _Grid) -> tuple[str, ...]:
         """UltraRAM gives the core more ports, so it must be asked for."""
@@ -191,18 +223,18 @@ class Foldings:
             )
         return pe[legal], simd[legal]
 
-    def _price_lists(self, grid: _Grid, depths: range, memory: str, dsp: bool) -> list[_PriceList]:
+    def _price_lists(self, grid: _Grid, depths: range, memory: str, dsp: bool, most_digits: int) -> list[_PriceList]:
         """Of the styles that have a folding of such a depth."""
         allowed = _is_in(grid.depths, depths)
         block = memory != "lut"
         styles = [style for style, members in grid.styles(block, dsp).items() if (members & allowed).any()]
         lists = [grid.price_list(style, memory) for style in styles if style != "wired"]
-        if "wired" in styles:
+        for digits in dict.fromkeys([most_digits, 1]) if "wired" in styles else ():
             # Sizing shared sums takes a while, so it is left out where even the best sharing could not win.
             least = min((own.prices[_is_in(own.dims.depth, depths)].min() for own in lists), default=np.inf)
-            one_bit_products = self.groups * self.outputs * self.inputs * self.weight.bits * self.x.bits
-            if _BEST_SHARING * one_bit_products <= self._near(least):
-                lists.append(grid.price_list("wired", memory))
+            bits_of_a_step = self.weight.bits * ceil_div(self.x.bits, digits)
+            if _BEST_SHARING * self.groups * self.outputs * self.inputs * bits_of_a_step <= self._near(least):
+                lists.append(grid.price_list("wired", memory, digits))
         return lists
 
     def _promising(self, lists: list[_PriceList], depths: range, one_of_each: bool) -> list[Priced]:

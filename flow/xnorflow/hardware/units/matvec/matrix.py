@@ -67,9 +67,8 @@ class Matrix:
         starts = self.layer.starts + np.where(idle, least, sums_of_known_inputs)
         return np.where(idle[..., None], 0, weights), starts
 
-    def wired_sums(self, prices: Prices) -> Sums:
+    def wired_sums(self, prices: Prices, x_bits: int) -> Sums:
         weights, _ = self.wired
-        x_bits = self.layer.inputs[0].datatype.bits
         samples = weights[:: ceil_div(len(weights), _SAMPLED_GROUPS)]
         sums = (best_batch(group[group.any(axis=1)], x_bits, prices)[1] for group in samples)
         return reduce(Sums.beside, sums).times(len(weights) / len(samples))

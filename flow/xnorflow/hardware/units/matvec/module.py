@@ -18,7 +18,7 @@ from xnorflow.hardware.verilog import Parameters, instantiate
 
 def weight_codes(dims: Dimensions, weights: np.ndarray) -> tuple[np.ndarray, int]:
     """Weights [address, pe, lane] for the twin and the C++, and their bits: one for bipolar, more for signed."""
-    codes = weights.reshape(dims.depth, dims.pe, dims.simd)
+    codes = weights.reshape(-1, dims.pe, dims.simd)
     if dims.weight.bipolar:
         return (codes > 0).astype(np.int8), 1
     signed_bits = dims.weight.bits if dims.weight.signed else dims.weight.bits + 1
@@ -70,7 +70,7 @@ def unit_module(
         "SUM_BITS": sum_bits,
         "OUT_BITS": dims.out_bits,
         "THRESHOLD": dims.threshold,
-        "DEPTH": dims.depth,
+        "DEPTH": dims.rows * dims.beats,
         "ROWS": dims.rows,
         "CLASSES": dims.classes,
         "LAG": dims.lag,
@@ -117,6 +117,8 @@ def _unit_source(name: str, dims: Dimensions, control: Parameters, twin: Paramet
     widths = _arithmetic_inputs(dims) | {"result": result_bits}
     wires = "".join(f"  wire [{width - 1}:0] {port};\n" for port, width in widths.items())
     twin_module = "xf_dot_product"
+    # The twin takes whole inputs, so of a pixel's digits it works in the first only.
+    twin_ports = [".step(step && first)", ".address(1'b0)"] if dims.digits > 1 else []
     chain_ports = ""
     table = ""
     if loaded := dims.loaded_table:
@@ -141,7 +143,7 @@ module {name}_unit (
 `ifdef XNORFLOW_XILINX
   {name}_netlist arithmetic (.*);
 `else
-{instantiate(twin_module, twin, "arithmetic", ".*")}
+{instantiate(twin_module, twin, "arithmetic", *twin_ports, ".*")}
 `endif
 endmodule
 """

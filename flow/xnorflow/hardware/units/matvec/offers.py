@@ -16,7 +16,7 @@ _MOST_WEIGHT_BITS = 31  # the C++ keeps them, with a sign, in words of 32
 
 
 class MatVecOffers(Offers[MatVec]):
-    folding_keys = ("pe", "simd", "weights", "products")
+    folding_keys = ("pe", "simd", "weights", "products", "digits")
 
     def __init__(self, layer: MatVec, device: Device) -> None:
         super().__init__(layer, device)

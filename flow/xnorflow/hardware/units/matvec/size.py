@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorflow.hardware.integers import Count, address_bits, all_ones, for_each
+from xnorflow.hardware.integers import Count, address_bits, all_ones, ceil_div, for_each
 from xnorflow.hardware.netlist.tree_size import tree_size
 from xnorflow.hardware.units.matvec.control import control_cost
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
@@ -22,7 +22,8 @@ from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.products import Chains, distinct_columns, products_of
 from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.hardware.units.matvec.starts import is_packed
-from xnorflow.hardware.units.matvec.tables import Table
+from xnorflow.hardware.units.matvec.styles.batches import Sums
+from xnorflow.hardware.units.matvec.tables import WAYS, Table, choosing_luts
 from xnorflow.target.cost import Cost
 
 # Of a start value's bits, those that go into a tree: fewer if there is only one value, whose zeros vanish.
@@ -46,7 +47,7 @@ class Size(NamedTuple):
 def size_of(dims: Dimensions, matrix: Matrix) -> Size:
     """For `dims` that hold arrays."""
     cost, staging = _wired(dims, matrix) if dims.style == "wired" else _folded(dims, matrix)
-    starts = _starts_cost(dims, staging.stage)
+    starts = _starts_cost(dims, staging.stage) if dims.digits == 1 else _serial_starts_cost(dims)
     staging = staging.through(dims.device.family.delays.level, dims.pe * dims.out_bits)  # into the queue
     staging = staging.until(dims.lag + 1, dims.pe * dims.out_bits)
 
@@ -59,10 +60,31 @@ def size_of(dims: Dimensions, matrix: Matrix) -> Size:
 
 
 def _wired(dims: Dimensions, matrix: Matrix) -> tuple[Cost, Staging]:
-    sums = matrix.wired_sums(dims.prices)
-    x = Staging.shared(dims.device, dims.group_pe // _USUAL_BATCH, dims.lag, dims.input_levels)
+    sums = matrix.wired_sums(dims.prices, dims.digit_bits)
+    loads = dims.group_pe // _USUAL_BATCH
+    if dims.digits > 1:
+        return _serial(dims, sums, loads)
+    x = Staging.shared(dims.device, loads, dims.lag, dims.input_levels)
     staging = sums.staging(x._replace(flip_flops=x.flip_flops * dims.input_bits), dims.input_bits)
     return sums.cost + Cost(lut=_LUTS_PER_START_BIT * _start_bits(dims) * dims.pe), staging
+
+
+def _serial(dims: Dimensions, sums: Sums, loads: Count) -> tuple[Cost, Staging]:
+    """A wired unit that picks a digit of each input, and accumulates."""
+    device = dims.device
+    delays = device.family.delays
+    digit_bits = dims.groups * dims.simd * dims.digit_bits
+    staging = Staging.shared(device, 1, dims.lag, dims.input_levels)
+    staging = staging.until(Staging.shared(device, digit_bits).stage, dims.input_bits)
+    picking = Cost()
+    ways = dims.digits
+    while ways > 1:
+        picking += Cost(lut=digit_bits * choosing_luts(ways))
+        staging = staging.through(delays.level, digit_bits * ways)
+        ways = ceil_div(ways, WAYS)
+    staging = sums.staging(staging.through(delays.spread(loads), digit_bits), digit_bits)
+    accumulators, staging = _accumulators(dims, staging, dims.sum_bits - dims.x.bits + dims.digit_bits)
+    return picking + sums.cost + accumulators, staging
 
 
 def _start_bits(dims: Dimensions) -> Count:
@@ -90,12 +112,18 @@ def _folded(dims: Dimensions, matrix: Matrix) -> tuple[Cost, Staging]:
     delays = dims.device.family.delays
     for _ in range(products.later_levels):
         staging = staging.through(delays.chain(dims.sum_bits), dims.pe * width)
-    staging = staging.through(accumulates * delays.chain(dims.sum_bits), dims.pe * width)
+    accumulators, staging = _accumulators(dims, staging, width)
+    return products.cost + tree.cost * dims.pe + accumulators, staging
+
+
+def _accumulators(dims: Dimensions, staging: Staging, width: Count) -> tuple[Cost, Staging]:
+    """Of the units whose sums take several steps, behind trees that give numbers of that width."""
+    accumulates = dims.steps_of_a_sum > 1
+    staging = staging.through(accumulates * dims.device.family.delays.chain(dims.sum_bits), dims.pe * width)
     staging = staging.until(accumulates * 1, dims.pe * width)
     accumulator = Cost(lut=dims.sum_bits, ff=dims.sum_bits) + dims.device.family.slice.chain(dims.sum_bits)
     controls = Cost(ff=_CONTROLS * (staging.stage + dims.pe * dims.sum_bits // dims.device.most_loads))
-    summing = tree.cost * dims.pe + (accumulator * dims.pe + controls).only_where(accumulates)
-    return products.cost + summing, staging
+    return (accumulator * dims.pe + controls).only_where(accumulates), staging
 
 
 def _starts_cost(dims: Dimensions, stage: Count) -> Cost:
@@ -116,6 +144,14 @@ def _starts_cost(dims: Dimensions, stage: Count) -> Cost:
     *cost, bits = for_each(figures, dims.pe)
     waiting = Cost(ff=bits * np.where(dims.beats > 1, stage, np.minimum(1, stage)))
     return (Cost(*cost) + waiting).only_where(varies)
+
+
+def _serial_starts_cost(dims: Dimensions) -> Cost:
+    """With one class of pixels only a digit of each start value changes, and in few different ways."""
+    if dims.classes > 1:
+        return _start_table_cost(dims.folding(0).for_starts)
+    rom = dims.folding(0).for_starts.start_table.rom
+    return distinct_columns(Table(rom._replace(width=dims.pe * dims.digit_bits))).cost
 
 
 def _start_table_cost(dims: Dimensions) -> Cost:

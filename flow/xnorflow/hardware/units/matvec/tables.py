@@ -20,7 +20,7 @@ from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.target.cost import Cost
 
 _SLICE_ROWS = 4 * TABLE_ROWS
-_WAYS = 4  # that a LUT chooses among
+WAYS = 4  # that a LUT chooses among
 _CHOICE_BITS = 2
 _LOADS_OF_A_BLOCK = 4  # in LUTs; block RAMs lie far apart
 _LEVELS_WORTH_A_STAGE = 3  # where block RAM leaves no time for so many LUTs, it gets its output register
@@ -60,7 +60,7 @@ class Table(NamedTuple):
     @property
     def cost(self) -> Cost:
         """Without the registers, which `staging` counts."""
-        choosing = sum(np.where(ways > 1, _choosing_luts(ways), 0) for ways in self._ways)
+        choosing = sum(np.where(ways > 1, choosing_luts(ways), 0) for ways in self._ways)
         if self.rom.block:
             return Cost(lut=self.rom.width * choosing, bram18=self.rom.cost.bram18)
         return Cost(lut=self.rom.width * (self._luts_of_pieces + choosing))
@@ -104,7 +104,7 @@ class Table(NamedTuple):
         else:
             starts = range(0, len(bits), self.piece_rows)
             pieces = [look_up(netlist, bits[start : start + self.piece_rows], low) for start in starts]
-        row = _chosen(netlist, pieces, delayed[low_bits:])
+        row = chosen(netlist, pieces, delayed[low_bits:])
 
         # A shallow table has few different columns, so one net may stand for hundreds.
         columns = Counter(map(net_of, row))
@@ -126,7 +126,7 @@ class Table(NamedTuple):
         left = self.pieces
         while np.max(left) > 1:
             ways.append(left)
-            left = ceil_div(left, _WAYS)
+            left = ceil_div(left, WAYS)
         return ways
 
     @property
@@ -155,9 +155,9 @@ class Table(NamedTuple):
         return [row[bank :: self.pieces] for bank in range(self.pieces)]
 
 
-def _choosing_luts(ways: Count) -> Count:
+def choosing_luts(ways: Count) -> Count:
     """For one column and one level. A LUT chooses between two for two columns, and one way alone needs none."""
-    whole, rest = divmod(ways, _WAYS)
+    whole, rest = divmod(ways, WAYS)
     return whole + np.maximum(0, rest - 1) / 2
 
 
@@ -176,15 +176,15 @@ def look_up(netlist: Netlist, bits: np.ndarray, address: Sequence[Bit]) -> list[
     return netlist.luts(address, lambda *_: tables)
 
 
-def _chosen(netlist: Netlist, rows: Sequence[Sequence[Bit]], number: Sequence[Bit]) -> list[Bit]:
+def chosen(netlist: Netlist, rows: Sequence[Sequence[Bit]], number: Sequence[Bit]) -> list[Bit]:
     """The row of that number."""
     if len(rows) == 1:
         return list(rows[0])
     stage = netlist.latest_stage(bit for row in rows for bit in row)
-    loads = len(rows[0]) * ceil_div(len(rows), _WAYS)
+    loads = len(rows[0]) * ceil_div(len(rows), WAYS)
     select = netlist.shared([netlist.at(bit, stage) for bit in number[:_CHOICE_BITS]], loads)
-    groups = [rows[start : start + _WAYS] for start in range(0, len(rows), _WAYS)]
-    return _chosen(netlist, [_one_of(netlist, group, select) for group in groups], number[_CHOICE_BITS:])
+    groups = [rows[start : start + WAYS] for start in range(0, len(rows), WAYS)]
+    return chosen(netlist, [_one_of(netlist, group, select) for group in groups], number[_CHOICE_BITS:])
 
 
 def _one_of(netlist: Netlist, rows: Sequence[Sequence[Bit]], select: Sequence[Bit]) -> list[Bit]:
@@ -201,14 +201,14 @@ def _one_of(netlist: Netlist, rows: Sequence[Sequence[Bit]], select: Sequence[Bi
 
     columns = list(zip(*rows))
     together = 2 if ways == 2 else 1
-    chosen = []
+    picked = []
     for start in range(0, len(columns), together):
         options = [bit for column in columns[start : start + together] for bit in column]
-        chosen += netlist.luts([*select, *options], choose)
-    return chosen
+        picked += netlist.luts([*select, *options], choose)
+    return picked
 
 
 def _halved(tables: list[int], select: int) -> list[int]:
     """One of each two, by the select bit. An odd last one stays."""
-    chosen = [(~select & low) | (select & high) for low, high in zip(tables[::2], tables[1::2])]
-    return chosen + tables[2 * len(chosen) :]
+    picked = [(~select & low) | (select & high) for low, high in zip(tables[::2], tables[1::2])]
+    return picked + tables[2 * len(picked) :]

@@ -92,6 +92,7 @@ class MatVecUnit(Unit):
             "simd": self.dims.simd,
             "weights": "ultra" if self.dims.ultra else "block" if self.dims.block else "lut",
             "products": "dsp" if self.dims.style == "dsp" else "lut",
+            **({"digits": self.dims.digits} if self.dims.digits > 1 else {}),
         }
 
     @property
@@ -142,14 +143,15 @@ class MatVecUnit(Unit):
         """A vector is needed in the first pass of its round, and freed in the last."""
         rounds, passes, beats = self.steps
         vectors = self.layer.output.pixels * rounds
+        row = self.dims.steps_of_a_sum
         first_pass = np.arange(beats)
-        last_pass = first_pass + (passes - 1) * beats
+        last_pass = first_pass + passes * row - beats
         results = self._results(self.delay)
         return Schedule(
             steps=self.cycles,
-            needs=(Steps.every(passes * beats, first_pass, vectors),),
-            frees=(Steps.every(passes * beats, last_pass, vectors),),
-            makes=Steps.every(beats, beats - 1, vectors * passes),
+            needs=(Steps.every(passes * row, first_pass, vectors),),
+            frees=(Steps.every(passes * row, last_pass, vectors),),
+            makes=Steps.every(row, row - 1, vectors * passes),
             delay=self.delay + results.delay,
             slack=results.depth,
             store=2 * beats if self.replay else 0,
@@ -190,15 +192,16 @@ class MatVecUnit(Unit):
         return max(widest_range.bit_length() + 1, self.dims.out_bits)
 
     def rtl(self, name: str) -> Rtl:
-        rounds, passes, beats = self.steps
+        rounds, passes, _ = self.steps
         results = self._results(self.delay)
         control = {
             "IN_WIDTH": self.inputs[0].bits,
             "USED_WIDTH": self._used_bits,
             "OUT_WIDTH": self.outputs[0].bits,
-            "BEATS": beats,
+            "BEATS": self.dims.steps_of_a_sum,
             "PASSES": passes,
             "ROUNDS": rounds,
+            **({"SERIAL": True} if self.dims.digits > 1 else {}),
             "BLOCK": bool(self.replay and self.replay.block),
             "BANK_BITS": self.replay.bank_bits if self.replay else 0,
             "AHEAD": runs_ahead(self.device),
@@ -246,7 +249,9 @@ class MatVecUnit(Unit):
             "weights": words,
             "starts": starts.reshape(-1, dims.pe).astype(start_type),
         }
-        return Hls("matvec", constants, tables | positions)
+        if dims.digits > 1:
+            constants |= {"DIGITS": dims.digits, "DIGIT_BITS": dims.digit_bits}
+        return Hls("serial_matvec" if dims.digits > 1 else "matvec", constants, tables | positions)
 
 
 def _in_words(codes: np.ndarray, bits: int) -> np.ndarray:

@@ -39,7 +39,8 @@ def multiply(operands: Operands) -> ProductHeaps:
     heaps = _STYLES[dims.style](operands)
 
     excess = np.zeros((dims.rows, dims.pe), np.int64)
-    excess -= dims.beats * np.array([heap.offset for heap in heaps])
+    worth_of_digits = sum(1 << (dims.digit_bits * place) for place in range(dims.digits))
+    excess -= dims.beats * worth_of_digits * np.array([heap.offset for heap in heaps])
     if dims.weight.bipolar and dims.style in ("merged", "paired", "stored"):
         # These multiply by XNOR. With a weight of -1 that gives 1 - bit, not -bit, for each bit of the input.
         negative_weights = (operands.weights < 0).sum(axis=(1, 3))
