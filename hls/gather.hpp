@@ -10,6 +10,7 @@
 #pragma once
 
 #include "sequencer.hpp"
+#include "storage.hpp"
 #include "window_lanes.hpp"
 
 namespace xf {
@@ -48,6 +49,7 @@ void gather(typename Config::In0::Stream& in, typename Config::Out0::Stream& out
   static Word ring[PORTS][DEPTH];
 #pragma HLS ARRAY_PARTITION variable = ring complete dim = 1
 #pragma HLS AGGREGATE variable = ring compact = bit
+  bind_storage(ring, InUltraRam<Config::ULTRA>());
   static int tail = 0;  // where the next word goes
 #pragma HLS RESET variable = tail
   static int address = 0;  // where the next step reads

@@ -7,6 +7,7 @@
 
 #include "counter.hpp"
 #include "sequencer.hpp"
+#include "storage.hpp"
 
 namespace xf {
 
@@ -48,10 +49,13 @@ void pool(typename Config::In0::Stream& in, typename Config::Out0::Stream& out, 
 
   static Word line_0[LENGTH_0];
 #pragma HLS AGGREGATE variable = line_0 compact = bit
+  bind_storage(line_0, InUltraRam<LENGTH_0 == Config::ULTRA_LENGTH>());
   static Word line_1[LENGTH_1];
 #pragma HLS AGGREGATE variable = line_1 compact = bit
+  bind_storage(line_1, InUltraRam<LENGTH_1 == Config::ULTRA_LENGTH>());
   static Word line_2[LENGTH_2];
 #pragma HLS AGGREGATE variable = line_2 compact = bit
+  bind_storage(line_2, InUltraRam<LENGTH_2 == Config::ULTRA_LENGTH>());
   // A line works from any place, so these need no reset.
   static Counter<LENGTH_0> place_0;
   static Counter<LENGTH_1> place_1;

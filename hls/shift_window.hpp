@@ -7,6 +7,7 @@
 
 #include "counter.hpp"
 #include "sequencer.hpp"
+#include "storage.hpp"
 #include "window_lanes.hpp"
 
 namespace xf {
@@ -45,12 +46,15 @@ void shift_window(typename Config::In0::Stream& in, typename Config::Out0::Strea
   static Word x_lines[TAPS][X_GAP];
 #pragma HLS ARRAY_PARTITION variable = x_lines complete dim = 1
 #pragma HLS AGGREGATE variable = x_lines compact = bit
+  bind_storage(x_lines, InUltraRam<X_GAP == Config::ULTRA_LENGTH>());
   static Word y_lines[TAPS / ROW_TAPS][Y_GAP];
 #pragma HLS ARRAY_PARTITION variable = y_lines complete dim = 1
 #pragma HLS AGGREGATE variable = y_lines compact = bit
+  bind_storage(y_lines, InUltraRam<Y_GAP == Config::ULTRA_LENGTH>());
   static Word z_lines[TAPS / PLANE_TAPS][Z_GAP];
 #pragma HLS ARRAY_PARTITION variable = z_lines complete dim = 1
 #pragma HLS AGGREGATE variable = z_lines compact = bit
+  bind_storage(z_lines, InUltraRam<Z_GAP == Config::ULTRA_LENGTH>());
   // A line works from any place, so these need no reset.
   static Counter<X_GAP> x_oldest;
   static Counter<Y_GAP> y_oldest;

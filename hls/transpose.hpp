@@ -9,6 +9,7 @@
 #pragma once
 
 #include "pages.hpp"
+#include "storage.hpp"
 
 namespace xf {
 
@@ -51,6 +52,7 @@ void transpose(typename Config::In0::Stream& in, typename Config::Out0::Stream& 
   static Word memory[BANKS][Config::PAGES * Config::BEATS];
 #pragma HLS ARRAY_PARTITION variable = memory complete dim = 1
 #pragma HLS AGGREGATE variable = memory compact = bit
+  bind_storage(memory, InUltraRam<Config::ULTRA>());
   static Counts pages = {};
 #pragma HLS RESET variable = pages
   static Row row = {};

@@ -3,6 +3,7 @@ module xf_delay_line #(
     parameter int WIDTH = 4,      // of a word
     parameter int LENGTH = 70,    // in words
     parameter bit BLOCK = 0,      // block RAM, unless the line is shorter than one of xf_lut_line's memories
+    parameter bit ULTRA = 0,      // as for xf_ram
     parameter int BANK_BITS = 9,  // of that block RAM, as for xf_ram
     parameter int LOADS = 256     // the most cells on one copy of `advance`
 ) (
@@ -23,7 +24,7 @@ module xf_delay_line #(
     always_ff @(posedge clk)
       if (!rst_n) tail <= $bits(tail)'(LENGTH - 2);
       else if (advance) tail <= head;
-    xf_ram #(.DEPTH(LENGTH - 1), .WIDTH(WIDTH), .BLOCK(1), .BANK_BITS(BANK_BITS)) ram (
+    xf_ram #(.DEPTH(LENGTH - 1), .WIDTH(WIDTH), .BLOCK(1), .ULTRA(ULTRA), .BANK_BITS(BANK_BITS)) ram (
         .clk,
         .write(advance), .write_address(tail), .write_data(early),
         .read(advance), .read_address(head), .read_data(late)

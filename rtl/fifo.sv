@@ -8,6 +8,7 @@ module xf_fifo #(
     parameter int BANK_BITS = 3,  // a bank of memory has 2**BANK_BITS words
     parameter int BANKS = 1,      // together more than DEPTH words; or 0, for registers in place of memory
     parameter bit BLOCK = 0,      // the banks are block RAM, not LUTs
+    parameter bit ULTRA = 0,      // as for xf_ram
     parameter int LOADS = 256     // as for xf_register and xf_ram
 ) (
     input  logic             clk,
@@ -31,7 +32,9 @@ module xf_fifo #(
   if (BANKS == 0) begin : g_registers
     xf_register_queue #(.WIDTH(WIDTH), .STAGES(DEPTH + 1), .LOADS(LOADS)) queue (.*);
   end else begin : g_memory
-    xf_memory_queue #(.WIDTH(WIDTH), .BANK_BITS(BANK_BITS), .BANKS(BANKS), .BLOCK(BLOCK), .LOADS(LOADS)) queue (.*);
+    xf_memory_queue #(
+        .WIDTH(WIDTH), .BANK_BITS(BANK_BITS), .BANKS(BANKS), .BLOCK(BLOCK), .ULTRA(ULTRA), .LOADS(LOADS)
+    ) queue (.*);
   end
 
 `ifndef SYNTHESIS

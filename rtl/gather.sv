@@ -22,6 +22,7 @@ module xf_gather #(
     parameter int BANK_BITS = 3,     // a bank has 2**BANK_BITS words
     parameter int BANKS = 3,         // in a ring
     parameter bit BLOCK = 0,         // the banks are block RAM, not LUTs
+    parameter int ULTRA_BITS = 0,    // as for xf_ring_memory
     parameter int FIRST_NEED = 3,    // words that must have come before the first read
     parameter int COUNT_BITS = 6,    // of the signed counts of words in xf_ring_control
     parameter int LANES = 2,         // numbers in a word
@@ -146,6 +147,7 @@ module xf_gather #(
         .BANK_BITS(BANK_BITS),
         .BANKS(BANKS),
         .BLOCK(BLOCK),
+        .ULTRA_BITS(ULTRA_BITS),
         .START(STARTS[32*port+:32]),
         .LOADS(LOADS)
     ) memory (

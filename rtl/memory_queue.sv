@@ -9,6 +9,7 @@ module xf_memory_queue #(
     parameter int BANK_BITS = 3,  // a bank has 2**BANK_BITS words
     parameter int BANKS = 1,      // in the ring
     parameter bit BLOCK = 0,      // the banks are block RAM, not LUTs
+    parameter bit ULTRA = 0,      // as for xf_ram
     parameter int LOADS = 256     // as for xf_register and xf_ram
 ) (
     input  logic             clk,
@@ -81,6 +82,7 @@ module xf_memory_queue #(
         .DEPTH(1 << BANK_BITS),
         .WIDTH(WIDTH),
         .BLOCK(BLOCK),
+        .ULTRA(ULTRA),
         .REGISTERED(0),
         .LOADS(LOADS)
     ) ram (

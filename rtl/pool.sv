@@ -16,6 +16,7 @@ module xf_pool #(
     parameter logic [32*STAGES-1:0] LENGTHS = 32'd3,
     // For each of those delay lines, the shape that it has in block RAM, as for xf_ram.
     parameter logic [32*STAGES-1:0] BANK_BITS = {STAGES{32'd9}},
+    parameter logic [STAGES-1:0] ULTRA = '0,  // those that lie in UltraRAM instead
     parameter bit BLOCK = 0,             // long delay lines are block RAM, not LUTs
     parameter int DEPTH = 2,             // places in the queue of results
     parameter int LOADS = 256,           // as for xf_delay_line and xf_credit_fifo
@@ -126,6 +127,7 @@ module xf_pool #(
         .WIDTH(WIDTH),
         .LENGTH(LENGTHS[32*stage+:32]),
         .BLOCK(BLOCK),
+        .ULTRA(ULTRA[stage]),
         .BANK_BITS(BANK_BITS[32*stage+:32]),
         .LOADS(LOADS)
     ) past (

@@ -1,4 +1,4 @@
-// A memory with one write port and one read port, in LUTs or in block RAM.
+// A memory with one write port and one read port, in LUTs, block RAM or UltraRAM.
 // A word appears BLOCK + REGISTERED cycles after its address, counting only cycles in which `read` is high.
 //
 // It is cut into banks that each have the depth of a cell, so that synthesis does not choose a dearer shape.
@@ -8,6 +8,7 @@ module xf_ram #(
     parameter int WIDTH = 6,   // of a word
     // Block RAM, not LUTs. A word that is read while it is written is then undefined; in LUTs it is the old one.
     parameter bit BLOCK = 0,
+    parameter bit ULTRA = 0,  // with BLOCK: UltraRAM takes the place of block RAM, cycle for cycle
     parameter bit REGISTERED = 1,  // there is an output register; block RAM is slow without
     // A bank has 2**BANK_BITS words. The compiler chooses the cell; by default it is the deepest.
     parameter int BANK_BITS = BLOCK ? 14 : 6,
@@ -37,7 +38,7 @@ module xf_ram #(
   // of every cell divides 42. A LUT reads one bit of 64 words, or two bits of 32.
   localparam int BITS_A_COPY = LOW <= 5 ? 2 * LOADS : LOADS;
   localparam int LUT_PART = WIDTH <= BITS_A_COPY ? WIDTH : (BITS_A_COPY < 42 ? 42 : BITS_A_COPY - BITS_A_COPY % 42);
-  localparam int PART_WIDTH = BLOCK ? BLOCK_PART : LUT_PART;
+  localparam int PART_WIDTH = ULTRA ? WIDTH : (BLOCK ? BLOCK_PART : LUT_PART);
   localparam int PARTS = (WIDTH + PART_WIDTH - 1) / PART_WIDTH;
   localparam int PARTS_A_COPY = PART_WIDTH < BITS_A_COPY ? BITS_A_COPY / PART_WIDTH : 1;
   localparam int COPIES = BLOCK ? 1 : (BANKS * PARTS + PARTS_A_COPY - 1) / PARTS_A_COPY;
@@ -56,7 +57,16 @@ module xf_ram #(
 
     for (genvar first = 0; first < WIDTH; first += PART_WIDTH) begin : g_part
       localparam int BITS = WIDTH - first < PART_WIDTH ? WIDTH - first : PART_WIDTH;
-      if (BLOCK) begin : g_block
+      if (ULTRA) begin : g_ultra
+        logic [BITS-1:0] fetched, held;
+        xf_ultra_bank #(.ADDRESS(LOW), .WIDTH(BITS)) cells (
+            .clk,
+            .write(chosen), .write_address(write_address[LOW-1:0]), .write_data,
+            .read, .read_address(read_addresses), .read_data(fetched)
+        );
+        always_ff @(posedge clk) if (read) held <= fetched;
+        assign word = REGISTERED ? held : fetched;
+      end else if (BLOCK) begin : g_block
         (* ram_style = "block", no_rw_check *) logic [BITS-1:0] memory[1<<LOW];
         logic [BITS-1:0] fetched, held;
         always_ff @(posedge clk) begin
@@ -93,5 +103,6 @@ module xf_ram #(
 
 `ifndef SYNTHESIS
   xf_require #(DEPTH >= 1 && WIDTH >= 1, "DEPTH and WIDTH are at least 1") legal_size ();
+  xf_require #(BLOCK || !ULTRA, "ULTRA goes with BLOCK") legal_cells ();
 `endif
 endmodule

@@ -6,6 +6,7 @@ module xf_ring_memory #(
     parameter int BANK_BITS = 3,  // a bank has 2**BANK_BITS words
     parameter int BANKS = 3,      // in the ring
     parameter bit BLOCK = 0,      // the banks are block RAM, not LUTs
+    parameter int ULTRA_BITS = 0, // with BLOCK: the ring lies in UltraRAM, in parts of 2**ULTRA_BITS words
     parameter int START = 0,      // the address of the first word after a reset
     parameter int LOADS = 256,    // as for xf_register and xf_ram
     localparam int DEPTH = BANKS << BANK_BITS,
@@ -23,9 +24,12 @@ module xf_ring_memory #(
     output logic [  WIDTH-1:0] data
 );
   // A part is a memory with its own output register. A multiplexer straight behind block RAM would be too slow,
-  // so there each bank is a part. In LUTs the whole ring is one.
-  localparam int PARTS = BLOCK ? BANKS : 1;
-  localparam int LOW = BLOCK ? BANK_BITS : ADDRESS;     // bits of an address within a part
+  // so there each bank is a part. In LUTs the whole ring is one. UltraRAM is deeper, so its last part may be half used.
+  localparam bit ULTRA = ULTRA_BITS > 0;
+  localparam int CELL_BITS = ULTRA ? ULTRA_BITS : BANK_BITS;
+  localparam int LOW = BLOCK && CELL_BITS < ADDRESS ? CELL_BITS : ADDRESS;  // bits of an address within a part
+  localparam int PARTS = ((DEPTH - 1) >> LOW) + 1;
+  localparam int PART_DEPTH = PARTS > 1 ? 1 << LOW : DEPTH;
   localparam int HIGH = PARTS > 1 ? $clog2(PARTS) : 1;  // bits in the number of a part
   localparam logic [ADDRESS-1:0] LAST = ADDRESS'(DEPTH - 1);
   localparam bit WRAPS_ITSELF = DEPTH == (1 << ADDRESS);
@@ -49,7 +53,7 @@ module xf_ring_memory #(
   wire [WIDTH-1:0] words[PARTS];
   for (genvar part = 0; part < PARTS; part++) begin : g_part
     wire [WIDTH-1:0] word;
-    xf_ram #(.DEPTH(DEPTH / PARTS), .WIDTH(WIDTH), .BLOCK(BLOCK), .REGISTERED(0), .LOADS(LOADS)) ram (
+    xf_ram #(.DEPTH(PART_DEPTH), .WIDTH(WIDTH), .BLOCK(BLOCK), .ULTRA(ULTRA), .REGISTERED(0), .LOADS(LOADS)) ram (
         .clk,
         .write(write && tail_part == HIGH'(part)), .write_address(tail[LOW-1:0]), .write_data,
         .read(fetch), .read_address(address[LOW-1:0]), .read_data(word)

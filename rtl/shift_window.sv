@@ -18,6 +18,7 @@ module xf_shift_window #(
     parameter logic [32*TAPS-1:0] GAPS = 64'd3,
     // For each of those delay lines, the shape that it has in block RAM, as for xf_ram.
     parameter logic [32*TAPS-1:0] BANK_BITS = {TAPS{32'd9}},
+    parameter logic [TAPS-1:0] ULTRA = '0,  // those that lie in UltraRAM instead
     parameter bit BLOCK = 0,     // long delay lines are block RAM, not LUTs
     parameter bit MASKED = 1,    // taps are replaced in a register of their own, which takes one more cycle
     parameter int DEPTH = 2,     // places in the queue of results
@@ -119,6 +120,7 @@ module xf_shift_window #(
           .WIDTH(WIDTH),
           .LENGTH(GAPS[32*tap+:32]),
           .BLOCK(BLOCK),
+          .ULTRA(ULTRA[tap]),
           .BANK_BITS(BANK_BITS[32*tap+:32]),
           .LOADS(LOADS)
       ) past (

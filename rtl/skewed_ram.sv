@@ -15,6 +15,7 @@ module xf_skewed_ram #(
     parameter int STRIDE = 2,     // from a beat to the same beat of the next row
     parameter int RUN = 1,        // reads that take the same column
     parameter bit BLOCK = 0,      // as for xf_ram
+    parameter bit ULTRA = 0,      // as for xf_ram
     parameter int BANK_BITS = 5,  // as for xf_ram
     localparam int ADDRESS_BITS = $clog2(DEPTH)
 ) (
@@ -61,7 +62,7 @@ module xf_skewed_ram #(
 
     logic [ADDRESS_BITS-1:0] own_address;
     always_ff @(posedge clk) own_address <= read_address + offsets[column];
-    xf_ram #(.DEPTH(DEPTH), .WIDTH(BITS), .BLOCK(BLOCK), .BANK_BITS(BANK_BITS)) ram (
+    xf_ram #(.DEPTH(DEPTH), .WIDTH(BITS), .BLOCK(BLOCK), .ULTRA(ULTRA), .BANK_BITS(BANK_BITS)) ram (
         .clk,
         .write(late_write), .write_address(late_address), .write_data(turned[bank*BITS+:BITS]),
         .read(1'b1), .read_address(own_address), .read_data(found[bank*BITS+:BITS])

@@ -5,6 +5,7 @@ module xf_transpose #(
     parameter int BEATS = 6,      // in a page: the axes that move, and all after them
     parameter int PAGES = 2,      // that it holds
     parameter bit BLOCK = 0,      // the memory is block RAM, not LUTs
+    parameter bit ULTRA = 0,      // as for xf_ram
     parameter int BANK_BITS = 5,  // of that memory, as for xf_ram
     parameter int LOOPS = 2,      // in which a page is read, as for xf_strides
     parameter logic [32*LOOPS-1:0] LENGTHS = {32'd3, 32'd2},  // of those loops, the innermost lowest
@@ -51,12 +52,15 @@ module xf_transpose #(
         .STRIDE(SKEW_STRIDE),
         .RUN(SKEW_RUN),
         .BLOCK(BLOCK),
+        .ULTRA(ULTRA),
         .BANK_BITS(BANK_BITS)
     ) banks (
         .write_data(s_data), .read(step), .read_data(result), .*
     );
   end else begin : g_whole_beats
-    xf_ram #(.DEPTH(PAGES * BEATS), .WIDTH(WIDTH), .BLOCK(BLOCK), .BANK_BITS(BANK_BITS), .LOADS(LOADS)) ram (
+    xf_ram #(
+        .DEPTH(PAGES * BEATS), .WIDTH(WIDTH), .BLOCK(BLOCK), .ULTRA(ULTRA), .BANK_BITS(BANK_BITS), .LOADS(LOADS)
+    ) ram (
         .write_data(s_data), .read(1'b1), .read_data(result), .*
     );
   end

@@ -16,7 +16,7 @@ from xnorflow.design.target import Target
 from xnorflow.generate.rtl import CORE, rtl_files
 from xnorflow.generate.scripts import script_files
 from xnorflow.generate.shell import shell_files
-from xnorflow.hardware.links.ultra_fifo import UltraFifo
+from xnorflow.hardware.links.fifo import Fifo
 from xnorflow.system.find import require
 from xnorflow.target.boards import load_board
 
@@ -90,7 +90,7 @@ def test_the_top_of_a_core_with_ultra_ram(defines):
     board = load_board("kv260")
     design = fold(convolutional(), board, 100, Target(400), Overrides({"matvec_1": {"weights": "ultra"}}))
     assert errors_in(rtl_files(design) | shell_files(design, board, 1), "xnorflow_top", defines) == ""
-    fifo = UltraFifo(design.device, design.inputs[0].stream, depth=40_000)
+    fifo = Fifo(design.device, design.inputs[0].stream, depth=40_000, memory="ultra")
     assert errors_in(rtl_files(side_by_side([fifo])), CORE, defines) == ""
 
 

@@ -25,6 +25,7 @@ KNOWN_PRAGMAS = {
     r"DEPENDENCE variable = \w+ intra false": "finn-hlslib, slidingwindow.h",
     r"RESET variable = \w+": "public designs, on their static state",
     r"BIND_STORAGE variable = \w+ type = rom_np": "public designs, on tables with many readers",
+    r"BIND_STORAGE variable = \w+ type = ram_s2p impl = uram": "finn-hlslib, slidingwindow.h, in a function too",
     r"STREAM variable = \w+ depth = \d+": "finn-hlslib",
     r"DATAFLOW disable_start_propagation": "finn-hlslib",
     r"INTERFACE axis port = \w+": "FINN",

@@ -14,6 +14,7 @@ from xnorflow.design.overrides import folding_file, read_folding
 from xnorflow.design.target import Target
 from xnorflow.errors import InputError
 from xnorflow.target.boards import load_board
+from xnorflow.target.device import Device
 
 KV260 = load_board("kv260")
 TARGET = Target(cycles=20_000)
@@ -62,6 +63,35 @@ def test_fifos_go_first_and_need_no_loader():
     assert fit.fits(design, board)
     assert design.cost.uram > 0
     assert design.streams() == constant.streams()
+
+
+def wide_rows():
+    layers = Layers((8, 2000, 16), "INT8")
+    return layers.network(layers.dense(layers.window(layers.input), 4))
+
+
+@pytest.mark.parametrize("target", [Target(cycles=300_000), Target.of(target_fps="max")], ids=["a target", "max"])
+def test_rows_move_too_and_the_folding_file_repeats_that(target):
+    network = wide_rows()
+    board = shrunk(lut=6000, bram18=8)
+    design, _ = fold_to_fit(network, board, 100, target)
+    assert fit.fits(design, board)
+    assert design.cycles <= 300_000
+    assert "loader" not in design.streams()
+    folding = folding_file(design)
+    assert folding["layers"]["window_0"]["memory"] == "ultra"
+
+    again, _ = fold_to_fit(network, board, 100, Target(design.cycles), read_folding(folding, network, design.device))
+    assert (folding_file(again), again.cost) == (folding, design.cost)
+
+
+def test_rows_stay_where_a_folding_file_puts_them():
+    network = wide_rows()
+    for board, memory in ((shrunk(lut=6000, bram18=8), "block"), (KV260, "ultra")):
+        overrides = read_folding({"layers": {"window_0": {"memory": memory}}}, network, Device.of(board, 100))
+        design, _ = fold_to_fit(network, board, 100, Target(cycles=300_000), overrides)
+        assert folding_file(design)["layers"]["window_0"]["memory"] == memory
+        assert (design.cost.uram > 0) == (memory == "ultra")
 
 
 def test_nothing_is_loaded_where_that_would_not_help():

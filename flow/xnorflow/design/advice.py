@@ -22,6 +22,7 @@ from xnorflow.design.overrides import NO_OVERRIDES, Overrides
 from xnorflow.design.reach import reaches
 from xnorflow.design.rivals import effort
 from xnorflow.design.target import NO_LIMIT, Target
+from xnorflow.design.ultra_stores import board_with_room_for_stores
 from xnorflow.hardware.links.fifo import Fifo
 from xnorflow.network.graph import Network
 from xnorflow.target.boards import Board, shipped_boards
@@ -100,8 +101,9 @@ class _Trial:
 
         fifos = total_cost(instance.unit for instance in self.design.instances if isinstance(instance.unit, Fifo))
         room = fit.room(board)
-        least = fifos._replace(bram18=0) if overrides.may_load else fifos  # they may go to UltraRAM
-        if optimiser.menu.cheapest(cycles, np.subtract(room, least.sites() * _FEWEST_FIFOS)) is None:
+        least = fifos._replace(bram18=0) if overrides.may_load else fifos  # they may go to UltraRAM, like the rows
+        widest_room = fit.room(board_with_room_for_stores(self.network, board, device, cycles, overrides))
+        if optimiser.menu.cheapest(cycles, np.subtract(widest_room, least.sites() * _FEWEST_FIFOS)) is None:
             return False
         reserve = fifos * _MOST_FIFOS + room * _MARGIN
         if fit.fits(optimiser.sketch(cycles, reserve).design, board, reserve):

@@ -18,7 +18,7 @@ from xnorflow.design.reach import out_of_reach, reaches
 from xnorflow.design.rivals import effort, finish
 from xnorflow.design.search import least_budget
 from xnorflow.design.target import NO_LIMIT, NO_TARGET, Target
-from xnorflow.design.ultra_fifos import with_ultra_fifos
+from xnorflow.design.ultra_stores import board_with_room_for_stores, with_ultra_stores
 from xnorflow.network.graph import Network
 from xnorflow.target.boards import Board
 from xnorflow.target.cost import Cost
@@ -36,7 +36,7 @@ _CURVE_PRICE = 4  # a little past the board's edge; beyond that, designs are of 
 def fold_to_fit(
     network: Network, board: Board, clock_mhz: float, target: Target = NO_TARGET, overrides: Overrides = NO_OVERRIDES
 ) -> tuple[Design, Overrides]:
-    """As `fold`, but with FIFOs, and then weights, in UltraRAM if only that makes it fit.
+    """As `fold`, but with FIFOs and rows, and then weights, in UltraRAM if only that makes it fit.
 
     Loading gives the core more ports, so a design that fits without is always preferred. The overrides that come back
     say which it was.
@@ -44,21 +44,39 @@ def fold_to_fit(
     if not board.resources.uram:
         return fold(network, board, clock_mhz, target, overrides), overrides
     constant = None
-    if not _is_far_too_large(network, board, clock_mhz, target, overrides):
-        constant = fold(network, board, clock_mhz, target, overrides).counted()
-        if fit.fits(relieved := with_ultra_fifos(constant, board), board):
-            return relieved, overrides
+    device = Device.of(board, clock_mhz)
+    roomier = board_with_room_for_stores(network, board, device, target.budget(clock_mhz) or NO_LIMIT, overrides)
+    if not _is_far_too_large(network, roomier, device, target, overrides):
+        constant = _with_constant_weights(network, board, roomier, device, target, overrides)
+        if fit.fits(constant, board):
+            return constant, overrides
     loading = dataclasses.replace(overrides, may_load=True)
-    design = with_ultra_fifos(fold(network, board, clock_mhz, target, loading), board)
+    design = with_ultra_stores(fold(network, board, clock_mhz, target, loading), board, loading)
     if fit.fits(design, board) and fit.fits(counted := design.counted(), board):
         return counted, loading
-    return constant or fold(network, board, clock_mhz, target, overrides), overrides
+    return constant or with_ultra_stores(
+        fold(network, board, clock_mhz, target, overrides), board, overrides
+    ), overrides
 
 
-def _is_far_too_large(network: Network, board: Board, clock_mhz: float, target: Target, overrides: Overrides) -> bool:
+def _with_constant_weights(
+    network: Network, board: Board, roomier: Board, device: Device, target: Target, overrides: Overrides
+) -> Design:
+    """Short of block RAM, the optimiser puts rows into LUTs or settles for the slowest design. `roomier` stops that."""
+    design = fold(network, board, device.clock_mhz, target, overrides).counted()
+    if roomier != board and not fit.fits(design, board):
+        spread = _fold(
+            Optimiser(network, roomier, device, overrides, on_board=target.fps is not None), target, overrides
+        )
+        if fit.fits(moved := with_ultra_stores(spread.counted(), board, overrides), board):
+            return moved
+    return with_ultra_stores(design, board, overrides)
+
+
+def _is_far_too_large(network: Network, board: Board, device: Device, target: Target, overrides: Overrides) -> bool:
     """Whether `fold` is sure to give a design that does not fit. Its buffers and netlists would take long to find."""
-    optimiser = Optimiser(network, board, Device.of(board, clock_mhz), overrides, on_board=target.fps is not None)
-    cycles = target.budget(clock_mhz)
+    optimiser = Optimiser(network, board, device, overrides, on_board=target.fps is not None)
+    cycles = target.budget(device.clock_mhz)
     if cycles is None or not reaches(optimiser, cycles):
         return False
     sites = fit.sites(optimiser.sketch(cycles).design, board)
@@ -70,6 +88,11 @@ def fold(
 ) -> Design:
     """The design may be too large for the board, if no design that meets the target fits."""
     optimiser = Optimiser(network, board, Device.of(board, clock_mhz), overrides, on_board=target.fps is not None)
+    return _fold(optimiser, target, overrides)
+
+
+def _fold(optimiser: Optimiser, target: Target, overrides: Overrides) -> Design:
+    clock_mhz = optimiser.device.clock_mhz
     cycles = target.budget(clock_mhz)
     if cycles is not None:
         if not reaches(optimiser, cycles):

@@ -23,6 +23,7 @@ from xnorflow.target.device import Device
 
 FORMAT = 1
 _SECTIONS = ("format", "layers", "ports")
+WITH_LARGE_STORES = ("window", "pool", "resize", "overlap", "transpose")  # their units have `in_ultra_ram`
 _LARGEST = 1 << 24  # of any count
 _MOST_DIGITS = 9
 _MOST_LISTED = 12  # names, in a refusal of an unknown one
@@ -34,6 +35,8 @@ class Overrides:
     ports: dict[str, int] = field(default_factory=dict)  # elements a beat
     warnings: tuple[str, ...] = ()
     may_load: bool = False  # the optimiser may put weights into UltraRAM where `layers` leaves it the choice
+    # Layers whose store is asked for in UltraRAM. `layers` has them in block RAM, and they move once all is folded.
+    in_ultra_ram: frozenset[str] = frozenset()
 
 
 NO_OVERRIDES = Overrides()
@@ -63,6 +66,15 @@ def read_folding(
         return _Reader(network, device, source="the folding", text="").read(source)
     text = read_text(source)
     return _Reader(network, device, str(source), text).read(parse_json(text, str(source)))
+
+
+def _overrides(layers: Mapping[str, dict[str, int | str]], **others: Any) -> Overrides:
+    in_ultra_ram = frozenset(name for name, keys in layers.items() if keys.get("memory") == "ultra")
+    return Overrides({name: _as_folded(keys) for name, keys in layers.items()}, in_ultra_ram=in_ultra_ram, **others)
+
+
+def _as_folded(keys: dict[str, int | str]) -> dict[str, int | str]:
+    return keys | {"memory": "block"} if keys.get("memory") == "ultra" else keys
 
 
 @dataclass(frozen=True)
@@ -96,14 +108,14 @@ class _Reader:
 
         fixed = {name: self._layer(name, self._table(keys, name, name), name) for name, keys in layers.items()}
         lanes = {name: self._port(name, keys) for name, keys in ports.items()}
-        return Overrides(fixed, {name: count for name, count in lanes.items() if count is not None})
+        return _overrides(fixed, ports={name: count for name, count in lanes.items() if count is not None})
 
     def _from_finn(self, content: Mapping[str, Any]) -> Overrides:
         entries, warnings = finn_folding.translate(
             content, self.network, folding_keys, self._refuse, self.device.has_ultra_ram
         )
         layers = {name: self._layer(name, keys, finn_name) for name, (finn_name, keys) in entries.items()}
-        return Overrides(layers, warnings=tuple(f"{self.source}: {warning}" for warning in warnings))
+        return _overrides(layers, warnings=tuple(f"{self.source}: {warning}" for warning in warnings))
 
     def _check_format(self, version: object) -> None:
         if isinstance(version, bool) or version not in (FORMAT, str(FORMAT)):
@@ -125,16 +137,20 @@ class _Reader:
             value = self._value(written, kinds.get(key), title, entry, key)
             if value != "auto" or (key, value) in usual:
                 fixed[key] = value
-        if fixed.get("weights") == "ultra" and not self.device.has_ultra_ram:
+        if "ultra" in (fixed.get("weights"), fixed.get("memory")) and not self.device.has_ultra_ram:
             cause = f"{title} asks for UltraRAM, which needs a board that has some, and --backend rtl"
             self._refuse(f"{cause}; use 'block' or 'lut'", entry)
 
+        if fixed.get("memory") == "ultra" and layer.kind not in WITH_LARGE_STORES:
+            self._refuse(f"{title} holds too little for UltraRAM; use 'block' or 'lut'", entry, "memory")
+
+        folded = _as_folded(fixed)
         try:
-            units = units_for(layer, NO_LIMIT, self.device, fixed)
+            units = units_for(layer, NO_LIMIT, self.device, folded)
         except InputError as error:
             names_the_entry = entry == name and name in str(error)
             self._refuse(str(error) if names_the_entry else f"{entry}: {error}", entry)
-        if not units or any(units[0].folding.get(key, value) != value for key, value in fixed.items()):
+        if not units or any(units[0].folding.get(key, value) != value for key, value in folded.items()):
             self._refuse(f"{title} cannot be built with {fixed}; leave a key out, and it is chosen for you", entry)
         return fixed
 

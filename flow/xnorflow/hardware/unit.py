@@ -126,6 +126,10 @@ class Unit(ABC):
         """The same with a store of at least `beats`, if it has one that can grow. That spares a FIFO before it."""
         return None
 
+    def in_ultra_ram(self) -> Unit | None:
+        """The same, cycle for cycle, with UltraRAM for a store that it has in block RAM. None if it has no such."""
+        return None
+
     def leaner(self) -> list[Unit]:
         """The same with ever less room for its results, for a design that has time to spare.
 

@@ -41,7 +41,8 @@ def read_any_folding(source: Any, network: Network, typed: Typed, device: Device
     note = None
     if gone:
         note = f"The folding's entries for {', '.join(gone)} are passed over: the host or another layer does that work."
-    return dataclasses.replace(renamed, warnings=overrides.warnings), note
+    in_ultra_ram = frozenset(names[name] for name in overrides.in_ultra_ram if name in names)
+    return dataclasses.replace(renamed, warnings=overrides.warnings, in_ultra_ram=in_ultra_ram), note
 
 
 def _todays_names(earlier: Network, today: Network) -> dict[str, str]:

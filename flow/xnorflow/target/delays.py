@@ -37,6 +37,7 @@ class Delays:
     sixth_pin: float  # more, where a LUT beside a chain has six inputs
     block_read: float  # in place of `registers`, on a path from block RAM without its output register
     routed: Routed
+    ultra_read: float = 0  # as `block_read`, for UltraRAM
 
     def spread(self, loads: Any) -> Any:
         """What a wire to that many LUTs takes, beyond one to a few. `loads` may be an array."""
@@ -74,5 +75,6 @@ ULTRASCALE_DELAYS = Delays(
     longer_chain=0.03,
     sixth_pin=0,
     block_read=1.7,
+    ultra_read=2.4,  # an allowance: a larger cell than block RAM, and in only a few of the chip's columns
     routed=Routed(fixed=0, share_of_plan=1, crowding=0),
 )

@@ -108,7 +108,7 @@ def register_queue_cost(device: Device, width: int, stages: int, in_place: bool 
     return Cost(lut=stages + own_stages, ff=stages) + register_cost(device, width) * own_stages
 
 
-def memory_queue_cost(device: Device, width: int, bank_bits: int, banks: int, block: bool) -> Cost:
+def memory_queue_cost(device: Device, width: int, bank_bits: int, banks: int, block: bool, ultra: bool = False) -> Cost:
     """Of `xf_memory_queue`."""
     choice_bits = address_bits(banks)
     pointer_bits = bank_bits + choice_bits
@@ -124,5 +124,5 @@ def memory_queue_cost(device: Device, width: int, bank_bits: int, banks: int, bl
     if banks > 1:
         control += Cost(lut=banks + width * multiplexer_luts(banks))
 
-    bank = Ram(device, 1 << bank_bits, width, block, registered=False).cost
+    bank = Ram(device, 1 << bank_bits, width, block, registered=False, ultra=ultra).cost
     return bank * banks + register_cost(device, banks * width) + pointers + control

@@ -10,15 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorflow.hardware.blocks.ram import multiplexer_luts
+from xnorflow.hardware.blocks.ram import ULTRA_CELL, multiplexer_luts
 from xnorflow.hardware.integers import Count, address_bits, ceil_div, where
 from xnorflow.target.cost import Cost
 
 WORD_BITS = 32  # of the loader's stream
 LINK_BITS = WORD_BITS + 3  # of its chain
 
-CELL_ROWS = 4096
-CELL_WIDTH = 72
+CELL_ROWS, CELL_WIDTH = ULTRA_CELL
 _READ_CYCLES = 3  # the register of the address, the cell, and its output register
 
 # Fitted to Yosys's cells. tests/weights/test_ultra_tables.py compares a core that has them.

@@ -12,7 +12,7 @@ import numpy as np
 
 from xnorflow.hardware.blocks.counters import last_cost
 from xnorflow.hardware.blocks.credit import CreditFifo, credit_cost
-from xnorflow.hardware.blocks.ram import Ram
+from xnorflow.hardware.blocks.ram import Ram, memory_name
 from xnorflow.hardware.integers import address_bits, all_ones, ceil_div
 from xnorflow.hardware.schedule import Schedule, Steps
 from xnorflow.hardware.stream import Stream
@@ -66,6 +66,7 @@ class Pages(NamedTuple):
     wait: int = 1  # cycles from a page's last beat until its first step
     pipeline: int = 0  # cycles of the arithmetic behind the memory
     banks: int = 1  # memories side by side, each with its own address
+    ultra: bool = False
 
     @property
     def beats(self) -> int:
@@ -88,7 +89,11 @@ class Pages(NamedTuple):
 
     @property
     def _memory(self) -> Ram:
-        return Ram(self.device, self.places * self.beats, self.source.bits // self.banks, self.block)
+        return Ram(self.device, self.places * self.beats, self.source.bits // self.banks, self.block, ultra=self.ultra)
+
+    @property
+    def read_time(self) -> float:
+        return self._memory.read_time
 
     @property
     def _to_queue(self) -> int:
@@ -136,7 +141,7 @@ class Pages(NamedTuple):
         return {
             "pe": self.source.lanes,
             "pages": "several" if self.overlapped else "one",
-            "memory": "block" if self.block else "lut",
+            "memory": memory_name(self.block, self.ultra),
         }
 
     @property

@@ -2,6 +2,9 @@
 
 It is cut into banks that each have the depth of a cell, so that synthesis does not choose a dearer shape. In block RAM,
 1,500 words of 36 bits are three banks of 512, with one BRAM18 each; cells of 2,048 × 9 would be four.
+
+UltraRAM has one shape, 4,096 × 72, but is written by the byte. So one, two or four words share a row, each in whole
+bytes, and a bank is 4,096 to 16,384 words. 20,000 words of 15 bits are two banks of one cell, where they would be five.
 """
 
 from __future__ import annotations
@@ -18,6 +21,9 @@ from xnorflow.target.families import MemoryShape
 # Of LUT RAM, as in ram.sv.
 _WHOLE_CELLS = 42  # bits; a multiple of the width of every shape
 _PAIRED_WORDS = 32  # up to here, a LUT reads two bits
+
+ULTRA_CELL = MemoryShape(4096, 72)
+_SLOTS = (1, 2, 4)  # words in a row of UltraRAM; one LUT chooses among them
 
 
 def multiplexer_luts(ways: Count) -> Count:
@@ -36,6 +42,7 @@ class Ram(NamedTuple):
     width: int
     block: bool
     registered: bool = True
+    ultra: bool = False  # with `block`
 
     @property
     def latency(self) -> int:
@@ -46,6 +53,8 @@ class Ram(NamedTuple):
     def shape(self) -> MemoryShape:
         """Of its cells. This is the one place where that is chosen: the RTL is told."""
         family = self.device.family
+        if self.ultra:
+            return MemoryShape(self._slots * ULTRA_CELL.depth, self.width)  # of a whole bank
         if not self.block:
             # A shallower cell would only need more multiplexers, unless one of them is enough.
             deepest, shallowest = family.lut_ram_shapes
@@ -57,6 +66,15 @@ class Ram(NamedTuple):
         return min(family.block_ram_shapes, key=cells)  # of equals the deepest, which has the fewest banks
 
     @property
+    def _slots(self) -> int:
+        """Those that need the fewest cells of UltraRAM, and of equals the fewest."""
+        return min(_SLOTS, key=self._ultra_cells)
+
+    def _ultra_cells(self, slots: int) -> int:
+        row_bits = slots * 8 * ceil_div(self.width, 8)
+        return ceil_div(self.depth, slots * ULTRA_CELL.depth) * ceil_div(row_bits, ULTRA_CELL.width)
+
+    @property
     def bank_bits(self) -> int:
         """The parameter BANK_BITS."""
         return address_bits(self.shape.depth)
@@ -65,6 +83,8 @@ class Ram(NamedTuple):
     def read_time(self) -> float:
         """The planned nanoseconds from the register of its read address, or from block RAM, to the next register."""
         delays = self.device.family.delays
+        if self.ultra:
+            return delays.ultra_read + multiplexer_levels(self._slots) * delays.level
         if self.block:
             return delays.block_read
         banks = ceil_div(self.depth, self.shape.depth)
@@ -95,10 +115,29 @@ def _cost(ram: Ram) -> Cost:
     choice = ram.width * multiplexer_luts(banks) + write_enables
     register = ram.width if ram.registered else 0
     if ram.block:  # each bank has the register, and the choice comes after it
-        return Cost(lut=choice, ff=banks * register + ram.latency * address_bits(banks), bram18=cells)
+        logic = Cost(lut=choice, ff=banks * register + ram.latency * address_bits(banks))
+        return logic + (_ultra_cost(ram, banks) if ram.ultra else Cost(bram18=cells))
     storage = ram.device.family.slice.luts * cells
     addresses = repeater_cost(_address_copies(ram, banks), min(address_bits(ram.depth), ram.bank_bits))
     return Cost(lut=choice + storage, memory_lut=storage) + register_cost(ram.device, register) + addresses
+
+
+def _ultra_cost(ram: Ram, banks: int) -> Cost:
+    """Of its `xf_ultra_bank`s. Each chooses the slot that is read, and they share the rest."""
+    slots = ram._slots
+    choosing = Cost(lut=banks * ram.width * multiplexer_luts(slots) + slots, ff=address_bits(slots))
+    return Cost(uram=ram._ultra_cells(slots)) + choosing.only_where(slots > 1)
+
+
+def ultra_banks(device: Device, words: int, width: int) -> tuple[int, int]:
+    """The bits of a bank's address, and the banks, of a queue or a ring in UltraRAM."""
+    bank_bits = Ram(device, words, width, block=True, ultra=True).bank_bits
+    return bank_bits, ceil_div(words, 1 << bank_bits)
+
+
+def memory_name(block: bool, ultra: bool) -> str:
+    """As a folding file has it."""
+    return "ultra" if ultra else "block" if block else "lut"
 
 
 def _address_copies(ram: Ram, banks: int) -> int:

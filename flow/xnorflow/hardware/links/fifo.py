@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xnorflow.hardware.blocks.clocking import enable_loads
 from xnorflow.hardware.blocks.credit import LEAST_BANK_BITS, credit_cost, memory_queue_cost, register_queue_cost
-from xnorflow.hardware.blocks.ram import Ram, block_bank_bits
+from xnorflow.hardware.blocks.ram import Ram, block_bank_bits, ultra_banks
 from xnorflow.hardware.integers import address_bits, ceil_div
 from xnorflow.hardware.schedule import Schedule, Steps
 from xnorflow.hardware.stream import Stream
@@ -44,7 +44,7 @@ class Fifo(Unit):
     device: Device
     stream: Stream
     depth: int
-    memory: str = "auto"  # or "registers", "lut" or "block"
+    memory: str = "auto"  # or "registers", "lut", "block" or "ultra"
 
     @property
     def inputs(self) -> tuple[Stream, ...]:
@@ -85,6 +85,9 @@ class Fifo(Unit):
     def with_store(self, beats: int) -> Fifo:
         return Fifo(self.device, self.stream, max(beats, self.depth))
 
+    def in_ultra_ram(self) -> Fifo | None:
+        return Fifo(self.device, self.stream, self.depth, "ultra") if self.cost.bram18 else None
+
     def rtl(self, name: str) -> Rtl:
         storage = self._storage
         parameters = {
@@ -93,6 +96,7 @@ class Fifo(Unit):
             "BANK_BITS": storage.bank_bits,
             "BANKS": storage.banks,
             "BLOCK": int(storage.block),
+            "ULTRA": int(self.memory == "ultra"),
             "LOADS": enable_loads(self.device),
         }
         return Rtl("xf_fifo", parameters)
@@ -103,10 +107,15 @@ class Fifo(Unit):
 
 @lru_cache(maxsize=4096)
 def _storage(device: Device, width: int, depth: int, memory: str) -> _Storage:
-    if depth < 1 or memory not in ("auto", "registers", "lut", "block"):
+    if depth < 1 or memory not in ("auto", "registers", "lut", "block", "ultra"):
         raise ValueError(f"no FIFO holds {depth} beats in {memory!r}")
     if memory == "registers" or (memory == "auto" and depth == 1):
         return _Storage(register_queue_cost(device, width, depth + 1), delay=depth + 1)
+    if memory == "ultra":
+        bank_bits, banks = ultra_banks(device, depth + 1, width)
+        cost = memory_queue_cost(device, width, bank_bits, banks, block=True, ultra=True)
+        read_time = Ram(device, 1 << bank_bits, width, block=True, ultra=True).read_time
+        return _Storage(cost, _BLOCK_DELAY, bank_bits, banks, block=True, read_time=read_time)
     choices = []
     if memory != "block":
         choices += _memories(device, width, depth, block=False)

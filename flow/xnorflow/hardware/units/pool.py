@@ -15,7 +15,7 @@ import numpy as np
 
 from xnorflow.hardware.blocks.choices import fixed_choice
 from xnorflow.hardware.blocks.clocking import enable_loads, repeater_cost, runs_ahead
-from xnorflow.hardware.blocks.maps.scan import Scan, grid_steps, line_bank_bits, line_cost, scan_variants
+from xnorflow.hardware.blocks.maps.scan import Scan, grid_steps, scan_variants
 from xnorflow.hardware.blocks.maps.sequencer import Loop, Sequencer, lane_words, loops_cost, words_cost
 from xnorflow.hardware.blocks.select import kinds
 from xnorflow.hardware.integers import ceil_div
@@ -75,6 +75,10 @@ class PoolUnit(Scan):
     def folding(self) -> dict[str, int | str]:
         return {"pe": self.lanes} | super().folding
 
+    @property
+    def line_width(self) -> int:
+        return self.outputs[0].bits
+
     @cached_property
     def steps(self) -> int:
         return self.inputs[0].beats
@@ -130,9 +134,7 @@ class PoolUnit(Scan):
             cost += Cost(ff=2 * len(self.stages))
         stage = _STAGE_CONTROL + Cost(lut=width, ff=width) + self._merging_cost * self.lanes
         stage += repeater_cost(ceil_div(width, enable_loads(self.device)))
-        for length in self.lines:
-            cost += stage + line_cost(self.device, width, length, self.block)
-        return cost
+        return cost + stage * len(self.lines) + self.lines_cost
 
     @property
     def _merging_cost(self) -> Cost:
@@ -196,15 +198,14 @@ class PoolUnit(Scan):
             "SUM": int(self._sums),
             "STAGES": stages,
             "LENGTHS": Bits.packing(self.lines, INT_BITS),
-            "BANK_BITS": line_bank_bits(self.device, self.outputs[0].bits, self.lines),
-            "BLOCK": int(self.block),
+            **self.line_parameters(self.lines),
             **self.clock_parameters,
         }
         return Rtl("xf_pool", parameters | sequencer.parameters([*flags, self.lanes]))
 
     def hls(self) -> Hls:
         constants, tables = self._sequencer().hls()
-        constants |= {"SUM": int(self._sums), "STAGES": len(self.lines)}
+        constants |= {"SUM": int(self._sums), "STAGES": len(self.lines), "ULTRA_LENGTH": self.ultra_length}
         for stage, length in itertools.zip_longest(range(_MOST_STAGES), self.lines, fillvalue=1):
             constants[f"LENGTH_{stage}"] = length
         return Hls("pool", constants, tables | {"falling": self._falling.reshape(-1, self.lanes)})

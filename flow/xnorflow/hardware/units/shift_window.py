@@ -17,7 +17,7 @@ import numpy as np
 from xnorflow.hardware.blocks.clocking import enable_loads, runs_ahead
 from xnorflow.hardware.blocks.credit import MOST_IN_REGISTERS, CreditFifo
 from xnorflow.hardware.blocks.maps.route import Route
-from xnorflow.hardware.blocks.maps.scan import Scan, grid_steps, line_bank_bits, line_cost, line_loads
+from xnorflow.hardware.blocks.maps.scan import Scan, grid_steps, line_loads
 from xnorflow.hardware.blocks.maps.sequencer import Loop, Sequencer, fill_words, loops_cost, words_cost
 from xnorflow.hardware.integers import ceil_div
 from xnorflow.hardware.round_trips import frame_passage, steady_cycles
@@ -161,9 +161,7 @@ class ShiftWindow(Scan):
             cost += Cost(ff=width + flags + 1)
         if runs_ahead(self.device):
             cost += Cost(ff=PADDED + flags)
-        for length in self.lines:
-            cost += line_cost(self.device, width, length, self.block)
-        return cost
+        return cost + self.lines_cost
 
     @property
     def _copies(self) -> int:
@@ -201,8 +199,7 @@ class ShiftWindow(Scan):
             "GROUPS": self.lanes // layer.group_size,
             "TAPS": layer.taps,
             "GAPS": Bits.packing(gaps, INT_BITS),
-            "BANK_BITS": line_bank_bits(self.device, stream.bits, gaps),
-            "BLOCK": int(self.block),
+            **self.line_parameters(gaps),
             "MASKED": int(self._masked),
             "IN_PLACE": int(self.results.in_place),
             "COPIES": self._copies,
@@ -214,6 +211,7 @@ class ShiftWindow(Scan):
         layer = self.layer
         constants, tables = self._sequencer().hls()
         constants |= {"STEPS": self.steps, "GROUPS": self.lanes // layer.group_size}
+        constants["ULTRA_LENGTH"] = self.ultra_length
         for name, taps, gap in itertools.zip_longest("XYZ", layer.kernel[::-1], self._axis_gaps, fillvalue=1):
             constants |= {f"{name}_TAPS": taps, f"{name}_GAP": gap if taps > 1 else 1}
         return Hls("shift_window", constants, tables | {"fill": np.array(layer.fill, np.int64).reshape(-1, self.lanes)})

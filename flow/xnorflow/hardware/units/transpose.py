@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -79,7 +79,11 @@ class TransposeUnit(PagedUnit):
 
     @property
     def longest_stage(self) -> float:
-        return max(super().longest_stage, self.device.time_of_levels(self._rotation_levels + 1))
+        reading = self.pages.read_time if self.pages.ultra else 0
+        return max(super().longest_stage, self.device.time_of_levels(self._rotation_levels + 1), reading)
+
+    def in_ultra_ram(self) -> TransposeUnit | None:
+        return replace(self, pages=self.pages._replace(ultra=True)) if self.pages.block else None
 
     @cached_property
     def cost(self) -> Cost:
@@ -109,6 +113,7 @@ class TransposeUnit(PagedUnit):
             "SKEWED_LANES": self.skew.lanes,
             "SKEW_STRIDE": self.skew.stride,
             "SKEW_RUN": self.skew.run,
+            "ULTRA": int(self.pages.ultra),
             **self.pages.parameters,
         }
         return Rtl("xf_transpose", parameters)
@@ -120,6 +125,7 @@ class TransposeUnit(PagedUnit):
             "BANKS": self.skew.lanes,
             "SKEW_STRIDE": self.skew.stride,
             "SKEW_RUN": self.skew.run,
+            "ULTRA": int(self.pages.ultra),
             **self.pages.hls_constants,
         }
         return Hls("transpose", constants, {"lengths": lengths, "strides": strides})

@@ -23,6 +23,7 @@ from xnorflow.hardware.blocks.credit import LEAST_BANK_BITS, memory_queue_cost
 from xnorflow.hardware.blocks.maps.ring import Ring
 from xnorflow.hardware.blocks.maps.route import Progress, Route
 from xnorflow.hardware.blocks.maps.sequencer import Loop, Sequencer, fill_words, loops_cost, words_cost
+from xnorflow.hardware.blocks.ram import memory_name
 from xnorflow.hardware.blocks.select import kinds
 from xnorflow.hardware.integers import address_bits, ceil_div
 from xnorflow.hardware.schedule import Schedule, Steps
@@ -63,6 +64,7 @@ class Gather(Unit):
     fill: tuple[int, ...] = ()  # for each channel
     summed: bool = False  # the terms are added up, rather than passed on
     least_store: int = 0
+    ultra: bool = False
 
     @cached_property
     def ports(self) -> int:
@@ -78,7 +80,7 @@ class Gather(Unit):
 
     @property
     def folding(self) -> dict[str, int | str]:
-        return {"pe": self.lanes, "memory": "block" if self.block else "lut"}
+        return {"pe": self.lanes, "memory": memory_name(self.block, self.ultra)}
 
     @cached_property
     def _words(self) -> int:
@@ -119,7 +121,8 @@ class Gather(Unit):
     def ring(self) -> Ring:
         written_meanwhile = _TURNAROUND * self.inputs[0].beats / self.cycles
         words = math.ceil(self.route.held * self._words + written_meanwhile)
-        return Ring.holding(self.device, max(words, self.least_store), self.inputs[0].bits, self.block)
+        ring = Ring.holding(self.device, max(words, self.least_store), self.inputs[0].bits, self.block)
+        return ring._replace(ultra=self.ultra)
 
     @cached_property
     def _count_bits(self) -> int:
@@ -136,6 +139,9 @@ class Gather(Unit):
 
     def with_store(self, beats: int) -> Gather:
         return dataclasses.replace(self, least_store=beats) if beats > self.ring.depth else self
+
+    def in_ultra_ram(self) -> Gather | None:
+        return dataclasses.replace(self, ultra=True) if self.block else None
 
     @cached_property
     def _fills(self) -> list[int]:
@@ -290,6 +296,7 @@ class Gather(Unit):
             "BANK_BITS": ring.bank_bits,
             "BANKS": ring.banks,
             "BLOCK": int(self.block),
+            "ULTRA_BITS": ring.ultra_bits,
             "FIRST_NEED": self._first_need,
             "COUNT_BITS": self._count_bits,
             "LANES": self.lanes,
@@ -311,6 +318,7 @@ class Gather(Unit):
             "SUMMED": int(self.summed),
             "ROUND_LOOP": self._rounds_loop,
             "RUN": self.run,
+            "ULTRA": int(self.ultra),
         }
         fill = np.resize(self.fill or 0, (self._part_words, self.lanes)).astype(np.int64)
         return Hls("gather", constants, tables | {"starts": np.array(self._starts, np.int32), "fill": fill})

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from xnorflow.hardware.blocks.counters import tally_cost
-from xnorflow.hardware.blocks.ram import Ram, block_bank_bits, multiplexer_luts
+from xnorflow.hardware.blocks.ram import Ram, block_bank_bits, multiplexer_luts, ultra_banks
 from xnorflow.hardware.integers import address_bits, ceil_div, is_power_of_two
 from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
@@ -24,6 +24,7 @@ class Ring(NamedTuple):
     bank_bits: int
     banks: int
     block: bool
+    ultra: bool = False  # it keeps its depth, and only the cells change
 
     @staticmethod
     @lru_cache(maxsize=4096)
@@ -55,7 +56,17 @@ class Ring(NamedTuple):
 
     @property
     def read_time(self) -> float:
-        return Ram(self.device, self.depth, self.width, self.block).read_time
+        return Ram(self.device, self.depth, self.width, self.block, ultra=self.ultra).read_time
+
+    @property
+    def ultra_bits(self) -> int:
+        """The parameter ULTRA_BITS."""
+        return self._parts[0] if self.ultra else 0
+
+    @property
+    def _parts(self) -> tuple[int, int]:
+        """The address bits of each memory that has its own output register, and how many there are."""
+        return ultra_banks(self.device, self.depth, self.width) if self.ultra else (self.bank_bits, self.banks)
 
     @property
     def cost(self) -> Cost:
@@ -65,7 +76,8 @@ class Ring(NamedTuple):
         if not self.block:
             return cost + Ram(self.device, self.depth, self.width, block=False).cost
 
-        cost += Ram(self.device, 1 << self.bank_bits, self.width, block=True).cost * self.banks
-        if self.banks > 1:  # the choice among them, and the bank's number in two registers
-            cost += Cost(lut=self.width * multiplexer_luts(self.banks) + self.banks, ff=2 * address_bits(self.banks))
+        part_bits, parts = self._parts
+        cost += Ram(self.device, 1 << part_bits, self.width, block=True, ultra=self.ultra).cost * parts
+        if parts > 1:  # the choice among them, and the part's number in two registers
+            cost += Cost(lut=self.width * multiplexer_luts(parts) + parts, ff=2 * address_bits(parts))
         return cost

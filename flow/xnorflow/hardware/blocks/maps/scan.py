@@ -14,7 +14,7 @@ from xnorflow.hardware.blocks.choices import MEMORIES, QUEUES, Fixed, fixed_choi
 from xnorflow.hardware.blocks.clocking import enable_loads, repeater_cost, runs_ahead
 from xnorflow.hardware.blocks.counters import step_counter_cost
 from xnorflow.hardware.blocks.credit import MOST_IN_REGISTERS, CreditFifo
-from xnorflow.hardware.blocks.ram import Ram
+from xnorflow.hardware.blocks.ram import Ram, memory_name
 from xnorflow.hardware.integers import address_bits, ceil_div
 from xnorflow.hardware.round_trips import frame_passage, steady_cycles
 from xnorflow.hardware.schedule import Schedule, Steps
@@ -33,11 +33,11 @@ _LONGEST_IN_FLIP_FLOPS = 3  # Yosys makes a shift register of any more
 _MOST_CELLS_IN_A_REST = 3  # for each bit, as delay_line.sv reckons
 
 
-def line_cost(device: Device, width: int, length: int, block: bool) -> Cost:
+def line_cost(device: Device, width: int, length: int, block: bool, ultra: bool = False) -> Cost:
     """Of `xf_delay_line`."""
     memories, rest = divmod(length, _MEMORY_LENGTH)
     if block and memories:
-        ram = _line_ram(device, width, length)
+        ram = _line_ram(device, width, length, ultra)
         return ram.cost + step_counter_cost(device, ram.depth) + Cost(ff=address_bits(ram.depth))
     cost = (Cost(lut=memories, ff=memories, memory_lut=memories) + _shift_cost(rest)) * width
     pieces = ceil_div(width, max(1, enable_loads(device) // line_loads(length)))
@@ -50,14 +50,9 @@ def line_loads(length: int) -> int:
     return 2 * memories + min(rest, _MOST_CELLS_IN_A_REST)
 
 
-def line_bank_bits(device: Device, width: int, lengths: Sequence[int]) -> Bits:
-    """The parameter BANK_BITS of a module with such delay lines."""
-    return Bits.packing([_line_ram(device, width, length).bank_bits for length in lengths], INT_BITS)
-
-
-def _line_ram(device: Device, width: int, length: int) -> Ram:
+def _line_ram(device: Device, width: int, length: int, ultra: bool) -> Ram:
     """Its output register is the line's last place."""
-    return Ram(device, length - 1, width, block=True)
+    return Ram(device, length - 1, width, block=True, ultra=ultra)
 
 
 def _shift_cost(length: int) -> Cost:
@@ -98,6 +93,7 @@ class Scan(Unit):
     lanes: int
     block: bool = False
     deep: bool = False
+    ultra_length: int = 0  # the lines of this length lie in UltraRAM
 
     @property
     @abstractmethod
@@ -129,7 +125,38 @@ class Scan(Unit):
 
     @property
     def folding(self) -> dict[str, int | str]:
-        return {"memory": "block" if self.block else "lut", "queue": "deep" if self.deep else "registers"}
+        memory = memory_name(self.block, ultra=self.ultra_length > 0)
+        return {"memory": memory, "queue": "deep" if self.deep else "registers"}
+
+    @property
+    def line_width(self) -> int:
+        return self.inputs[0].bits
+
+    def in_ultra_ram(self) -> Scan | None:
+        """Only the longest lines move: a row's, and not those between the pixels of a row."""
+        longest = max(self.lines, default=0)
+        return dataclasses.replace(self, ultra_length=longest) if self.block and longest >= _MEMORY_LENGTH else None
+
+    @property
+    def longest_stage(self) -> float:
+        if not self.ultra_length:
+            return super().longest_stage
+        ram = _line_ram(self.device, self.line_width, self.ultra_length, ultra=True)
+        return max(super().longest_stage, ram.read_time)
+
+    @property
+    def lines_cost(self) -> Cost:
+        costs = (line_cost(self.device, self.line_width, x, self.block, x == self.ultra_length) for x in self.lines)
+        return sum(costs, Cost())
+
+    def line_parameters(self, lengths: Sequence[int]) -> dict[str, int | Bits]:
+        """Those that say in which memories the module's delay lines lie."""
+        rams = [_line_ram(self.device, self.line_width, x, ultra=0 < x == self.ultra_length) for x in lengths]
+        return {
+            "BANK_BITS": Bits.packing([ram.bank_bits for ram in rams], INT_BITS),
+            "ULTRA": Bits.packing([ram.ultra for ram in rams], 1),
+            "BLOCK": int(self.block),
+        }
 
     @cached_property
     def results(self) -> CreditFifo:
