@@ -39,6 +39,7 @@ class Figures(Area):
     board_fps: float  # `fps`, limited by the memory port
     fits: bool
     cost: float  # the sum of its shares of the board
+    crowding: NotRequired[float]  # what the optimiser adds to `cost` for resources of which it takes a large share
 
 
 class CoreEstimate(Figures):
@@ -328,6 +329,7 @@ class Report(TypedDict):
     until: str  # the last stage that has run
     not_run: dict[str, str]  # why, by stage or check
 
+    caps: NotRequired[dict[str, int]]  # the most that the core and the shell may take, of each resource with a cap
     weights: NotRequired[Weights]
     host: NotRequired[HostWork]
     raw_input: NotRequired[RawInput]

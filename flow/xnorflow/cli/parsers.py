@@ -14,6 +14,7 @@ from xnorflow.stage_order import STAGE_ORDER
 from xnorflow.version import __version__
 
 _SEED = "the placer's seed; without it, openXC7 tries a few when it narrowly misses the clock"
+_CAP = "the most that it may take of slices, lut, ff, bram18, uram or dsp, such as dsp=50%%; may be repeated"
 _STYLE: dict[str, Any] = {"formatter_class": RawDescriptionHelpFormatter, "argument_default": SUPPRESS}
 _STATUS = (
     "exit status: 0 done, 2 the input or an option cannot be used, 1 a tool failed or verification found a difference"
@@ -121,6 +122,7 @@ def _design_options(parser: ArgumentParser) -> None:
     add("--target-cycles", metavar="N", help="the cheapest design whose core takes at most N cycles a frame")
     add("--target-fps", metavar="N|max", help="the cheapest for N frames a second, or the fastest that fits")
     add("--folding", metavar="FILE.json", help="parallelism and memory for named layers, in our format or FINN's")
+    add("--cap", action="append", metavar="RESOURCE=N[%]", help=_CAP)
     add("--clock-mhz", metavar="F", help=f"default {CLOCK_MHZ}; rounded down to a clock that the board can make")
     add("--backend", metavar="|".join(BACKENDS), help="which source goes into the bitstream (default rtl)")
     add = parser.add_argument_group("for an input of integers").add_argument

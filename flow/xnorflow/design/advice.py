@@ -51,20 +51,23 @@ def advice(
     if budget is not None and design.cycles > budget:  # a folding file has overruled the target
         target = _FASTEST_THAT_FITS
         budget = None
-    trial = _Trial(network, design, overrides, can_load)
+    trial = _Trial(network, design, overrides, can_load, caps_block_ram="bram18" in board.allowed)
 
     sentences = []
+    within = " within the caps" if board.caps else ""
     if budget is not None and trial.fits(board, _FASTEST_THAT_FITS):
         sentences.append("A slower target would fit: --target-fps max gives the fastest that does.")
     else:
         kept = " with the folding that is given" if overrides.layers or overrides.ports else ""
-        sentences.append(f"No target makes it fit this board{kept}; a smaller network needs less.")
+        sentences.append(f"No target makes it fit this board{within}{kept}; a smaller network needs less.")
+    if board.caps and trial.fits(board.capped(()), target):
+        sentences.append("It would fit without --cap.")
     if names := trial.boards_that_hold_it(board, target):
-        sentences.append(f"It would fit these boards: {', '.join(names)}.")
+        sentences.append(f"It would fit these boards{within}: {', '.join(names)}.")
     elif budget is None:
-        sentences.append("None of the known boards would hold it.")
+        sentences.append(f"None of the known boards would hold it{within}.")
     else:
-        sentences.append("None of the known boards would hold it at this target.")
+        sentences.append(f"None of the known boards would hold it at this target{within}.")
     return " ".join(sentences)
 
 
@@ -74,9 +77,10 @@ class _Trial:
     design: Design
     overrides: Overrides
     can_load: bool
+    caps_block_ram: bool
 
     def boards_that_hold_it(self, own: Board, target: Target) -> list[str]:
-        boards = [board for board in shipped_boards() if _chip(board) != _chip(own)]
+        boards = [board.capped(own.caps) for board in shipped_boards() if _chip(board) != _chip(own)]
         chips = {_chip(board): board for board in boards}
         verdicts = {chip: self._plain_verdict(board, target) for chip, board in chips.items()}
         is_quick = effort(self.design) <= _QUICKLY_FOLDED
@@ -93,7 +97,7 @@ class _Trial:
     def _plain_verdict(self, board: Board, target: Target) -> bool | None:
         """None for a close call. With no number for a target, a design fits if the cheapest does."""
         device = self._device_like(board)
-        overrides = replace(self.overrides, may_load=self.can_load and board.resources.uram > 0)
+        overrides = replace(self.overrides, may_load=self.can_load and fit.room(board).uram > 0)
         optimiser = Optimiser(self.network, board, device, overrides, on_board=target.fps is not None)
         cycles = target.budget(device.clock_mhz) or NO_LIMIT
         if not reaches(optimiser, cycles):
@@ -113,6 +117,8 @@ class _Trial:
     def _device_like(self, board: Board) -> Device:
         """One device stands for all the boards of a family, so that their units are priced only once."""
         own = self.design.device
+        if self.caps_block_ram:  # the cap decides where small memories go
+            return Device.of(board, own.clock_mhz)
         if board.fabric is own.family:
             return own
         smallest = next(other for other in shipped_boards() if other.fabric is board.fabric)

@@ -7,7 +7,9 @@ its carry cells. So each count has a limit of its own, and the search need only 
 from __future__ import annotations
 
 from functools import cache
+from typing import NamedTuple
 
+from xnorflow.design.crowding import Crowding
 from xnorflow.design.graph import Design
 from xnorflow.design.shell import shell_cost
 from xnorflow.target.boards import Board
@@ -45,19 +47,52 @@ def price(cost: Cost, board: Board, device: Device) -> float:
     return sum(amount * rate for amount, rate in zip(cost, rates(board, device)))
 
 
+def crowding(cost: Cost, board: Board) -> float:
+    return float(Crowding(board).charge(cost.sites()))
+
+
+def burden(cost: Cost, board: Board, device: Device) -> float:
+    """What the optimiser makes least."""
+    return price(cost, board, device) + crowding(cost, board)
+
+
+class _Limit(NamedTuple):
+    most: int
+    text: str  # as a refusal names it
+
+
+@cache
+def _limits(board: Board) -> dict[str, _Limit]:
+    """By resource: what can be used of the board, or the cap if that is lower."""
+    resources = board.resources
+    usable = {
+        "slices": (board.slices, _USABLE_LOGIC),
+        "lut": (resources.lut, _USABLE_LOGIC),
+        "ff": (resources.ff, _USABLE_LOGIC),
+        "memory_lut": (board.memory_luts, _USABLE_LOGIC),
+        "bram18": (resources.bram18, _USABLE_BLOCKS),
+        "uram": (resources.uram, _USABLE_BLOCKS),
+        "dsp": (resources.dsp, _USABLE_BLOCKS),
+    }
+    limits = {}
+    for resource, (all_of, share) in usable.items():
+        most = _usable(all_of, share)
+        limits[resource] = _Limit(most, f"the {most:,} that can be used ({share:.0%} of {all_of:,})")
+    for resource, most in board.allowed.items():
+        if most < limits[resource].most:
+            limits[resource] = _Limit(most, f"the {most:,} that --cap allows")
+    return limits
+
+
 @cache
 def room(board: Board) -> Cost:
     """What the `sites` of a design may come to."""
-    resources = board.resources
-    slices = _usable(board.slices, _USABLE_LOGIC)
-    return Cost(
-        lut=slices * board.fabric.slice.luts,
-        ff=min(slices * board.fabric.slice.flip_flops, _usable(resources.ff, _USABLE_LOGIC)),
+    most = {resource: limit.most for resource, limit in _limits(board).items()}
+    slices = most.pop("slices")
+    return Cost(**most)._replace(
+        lut=min(most["lut"], slices * board.fabric.slice.luts),
+        ff=min(most["ff"], slices * board.fabric.slice.flip_flops),
         carry=slices,
-        memory_lut=_usable(board.memory_luts, _USABLE_LOGIC),
-        bram18=_usable(resources.bram18, _USABLE_BLOCKS),
-        uram=_usable(resources.uram, _USABLE_BLOCKS),
-        dsp=_usable(resources.dsp, _USABLE_BLOCKS),
     )
 
 
@@ -106,28 +141,30 @@ def fits(design: Design, board: Board, besides: Cost = NOTHING) -> bool:
 def shortage(design: Design, board: Board) -> str | None:
     """Which resources are short, and by how much; None if the design fits."""
     taken = sites(design, board)
-    most = room(board)
-    resources = board.resources
-    needs = board.fabric.slice.needs(taken)
+    limits = _limits(board)
+    one_slice = board.fabric.slice
+    needs = one_slice.needs(taken)
     cause = max(needs, key=needs.__getitem__)
 
-    short = _too_many(f"slices for its {cause}", needs[cause], most.carry, board.slices, _USABLE_LOGIC)
-    if most.ff < most.carry * board.fabric.slice.flip_flops:  # a board file may list fewer than its slices hold
-        short += _too_many(NAMES["ff"], taken.ff, most.ff, resources.ff, _USABLE_LOGIC)
-    short += _too_many("LUTs as memory", taken.memory_lut, most.memory_lut, board.memory_luts, _USABLE_LOGIC)
-    short += _too_many(NAMES["bram18"], taken.bram18, most.bram18, resources.bram18, _USABLE_BLOCKS)
-    short += _too_many(NAMES["uram"], taken.uram, most.uram, resources.uram, _USABLE_BLOCKS)
-    short += _too_many(NAMES["dsp"], taken.dsp, most.dsp, resources.dsp, _USABLE_BLOCKS)
+    slices = limits["slices"].most
+    short = _too_many(f"slices for its {cause}", needs[cause], limits["slices"])
+    # These are named only where they run out before the slices do: by a cap, or by a board file with few flip-flops.
+    if limits["lut"].most < slices * one_slice.luts:
+        short += _too_many("LUTs, with those that carry chains take", taken.lut, limits["lut"])
+    if limits["ff"].most < slices * one_slice.flip_flops:
+        short += _too_many(NAMES["ff"], taken.ff, limits["ff"])
+    short += _too_many("LUTs as memory", taken.memory_lut, limits["memory_lut"])
+    for resource in ("bram18", "uram", "dsp"):
+        short += _too_many(NAMES[resource], getattr(taken, resource), limits[resource])
     if not short:
         return None
     return f"The design does not fit the {board.title}: with the shell it needs {'; and '.join(short)}."
 
 
-def _too_many(name: str, amount: float, usable: float, all_of: float, share: float) -> list[str]:
-    if amount <= usable:
+def _too_many(name: str, amount: float, limit: _Limit) -> list[str]:
+    if amount <= limit.most:
         return []
-    limit = f"the {usable:,} that can be used ({share:.0%} of {all_of:,})"
-    return [f"{amount:,} {name}, {amount - usable:,} more than {limit}"]
+    return [f"{amount:,} {name}, {amount - limit.most:,} more than {limit.text}"]
 
 
 def _usable(amount: float, share: float) -> int:

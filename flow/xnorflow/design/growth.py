@@ -12,6 +12,7 @@ import dataclasses
 from xnorflow.design import fit
 from xnorflow.errors import InputError
 from xnorflow.target.boards import Board
+from xnorflow.target.caps import Cap
 from xnorflow.target.cost import Cost
 
 PLACED_LUTS_PER_LUT = 1.7  # about the most that has been measured, where chains are not recast for the router
@@ -24,13 +25,14 @@ def luts_in_openxc7(estimate: Cost, per_lut: float = PLACED_LUTS_PER_LUT) -> int
 
 
 def fits_in_openxc7(estimate: Cost, board: Board) -> bool:
-    return luts_in_openxc7(estimate) <= fit.room(board).lut
+    return luts_in_openxc7(estimate) <= fit.room(board.capped(())).lut
 
 
 def board_in_openxc7(board: Board) -> Board:
     """A smaller board. What fits it by the estimate fits the real one in the open flow."""
     resources = board.resources._replace(lut=int(board.resources.lut / PLACED_LUTS_PER_LUT), dsp=0)
-    return dataclasses.replace(board, resources=resources)
+    caps = tuple(Cap(resource, most) for resource, most in board.allowed.items())  # a share is of the real board
+    return dataclasses.replace(board, resources=resources, caps=caps)
 
 
 def problem_in_openxc7(estimate: Cost, board: Board) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from xnorflow.design.knapsack import cheapest_within
+from xnorflow.design.knapsack import Price, cheapest_within
 from xnorflow.design.overrides import Overrides
 from xnorflow.design.search import least_budget
 from xnorflow.design.target import NO_LIMIT
@@ -77,13 +78,23 @@ class Menu:
             picks.append(pick)
         if room is None or (np.array(total_cost(picks).sites()) <= room).all():
             return picks
+        return self.cheapest_by(lambda sums: sums @ self._rates, cycles, room)
+
+    def cheapest_by(self, price: Price, cycles: int, room: np.ndarray) -> list[Unit] | None:
+        """As `cheapest`, by a price of all the units together. Every layer must reach `cycles`."""
         if not self._layers:
             return None
         offers = [self._offer(layer, cycles) for layer in self._layers]
-        rows = cheapest_within([offer.costs for offer in offers], room, self._rates)
+        rows = cheapest_within([offer.costs for offer in offers], room, price)
         if rows is None:
             return None
         return [offer.units[row] for offer, row in zip(offers, rows)]
+
+    def at_rates(self, rates: np.ndarray) -> Menu:
+        """The same menu with other prices. What either has been offered, the other knows too."""
+        menu = copy.copy(self)
+        menu._rates = rates
+        return menu
 
     def shortlist(self, layer: Layer, cycles: int, pick: Unit, margin: float, most: np.ndarray) -> list[Unit]:
         """`pick`, and units within `most` that cost at most `margin` more. Faster ones may spare a link, or latency.

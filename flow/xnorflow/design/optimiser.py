@@ -5,16 +5,22 @@ The search goes from rough to fine, as each step costs more than the one before:
 1. Each layer's cheapest unit, taken alone. That sets the scale of the prices.
 2. A sketch: the cheapest sum of units and links, among a shortlist for each layer. A layer may now take a dearer unit
    with 16 lanes, say, where its cheapest has 12 and would need a converter to its neighbour's 16.
-3. If the sketch does not fit, the same again, from units that move work to the resources that are left.
+3. If the sketch crowds a resource or does not fit, the same again, from the units whose sum is the least burden within
+   the board's room. The prices are now what one more of each resource would add to that burden.
 4. The buffers of the sketch and of its rivals. If it is the buffers that do not fit, room is kept for them in step 3.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
 import numpy as np
 
 from xnorflow.design import fit
 from xnorflow.design.assemble import port_tensors, readers
+from xnorflow.design.crowding import Crowding
 from xnorflow.design.graph import Design
 from xnorflow.design.menu import Menu, total_cost
 from xnorflow.design.overrides import Overrides
@@ -33,10 +39,6 @@ _TRIES_TO_FIT_LINKS = 5
 _TRIES_TO_FIT_BUFFERS = 3
 _BUFFER_RESERVE = 1.05  # times the buffers of the design that did not fit
 
-# A design that needs UltraRAM to fit fills most of its chip. At the usual prices it would take LUTs up to the very
-# limit, which is what makes a chip hard to route, and leave blocks idle. So there blocks count for less.
-_CROWDED_PRICES = Cost(lut=1, ff=1, carry=1, idle_lut=1, bram18=0.2, uram=0.2, dsp=0.1)
-
 
 class Optimiser:
     """With `on_board`, the memory port must keep the rate too, and not only the core."""
@@ -47,8 +49,7 @@ class Optimiser:
         self.device = device
         self.on_board = on_board
         self._rates = np.array(fit.rates(board, device))
-        if overrides.may_load:
-            self._rates *= _CROWDED_PRICES
+        self._crowding = Crowding(board)
         self.menu = Menu(device, network, overrides, self._rates)
         self.ports = Ports(network, board, overrides.ports)
         self._unlimited: dict[int, Problem] = {}  # by cycles: the problem on a board with no end of room
@@ -57,36 +58,60 @@ class Optimiser:
         return fit.price(design.cost, self.board, self.device)
 
     def best(self, cycles: int) -> Design:
-        """The cheapest that fits, or else the cheapest; or one that is nearly as cheap and has less latency."""
+        """The least burden that fits, or else the cheapest; or one that is nearly as good and has less latency."""
         sketch = self.sketch(cycles)
         first = finish(sketch, self.board)
         design = first
-        for _ in range(_TRIES_TO_FIT_BUFFERS):
-            if fit.fits(design, self.board) or not fit.fits(sketch.design, self.board):
-                break
-            sketch = self.sketch(cycles, fit.buffer_cost(design, bare=sketch.design) * _BUFFER_RESERVE)
-            design = finish(sketch, self.board)
-        return design if fit.fits(design, self.board) else first
+        reserve = fit.NOTHING
+        for tries_left in reversed(range(_TRIES_TO_FIT_BUFFERS + 1)):
+            if not fit.fits(sketch.design, self.board):
+                return design if fit.fits(design, self.board) else first
+            counted = design.counted()
+            if fit.fits(counted, self.board):
+                return design
+            if tries_left:
+                needed = fit.buffer_cost(counted, bare=sketch.design) * _BUFFER_RESERVE
+                reserve = Cost(*map(max, reserve, needed))
+                sketch = self.sketch(cycles, reserve)
+                design = finish(sketch, self.board)
+        return first
 
     def sketch(self, cycles: int, buffers: Cost = fit.NOTHING) -> Sketch:
         """One that fits with room for `buffers`, or else simply the cheapest. Every layer must reach `cycles`."""
         cheapest = Sketch.solving(self._unlimited_problem(cycles))
-        sketch = cheapest
+        if fit.fits(cheapest.design, self.board, buffers) and not fit.crowding(cheapest.design.cost, self.board):
+            return cheapest
+        sketches = chain([cheapest], self._balanced(cycles, cheapest, buffers))
+        fitting = (sketch for sketch in sketches if fit.fits(sketch.design, self.board, buffers))
+        return min(fitting, key=self._burden, default=cheapest)
+
+    def _balanced(self, cycles: int, sketch: Sketch, buffers: Cost) -> Iterator[Sketch]:
+        """Sketches that spread the work over the resources. Each keeps room for the links of those before it."""
         reserve = np.zeros(len(buffers))  # for all but the layers: links, buffers and the shell
         for _ in range(_TRIES_TO_FIT_LINKS):
-            total = fit.sites(sketch.design, self.board) + buffers.sites()
-            if fit.within(total, self.board):
-                return sketch
-            reserve = np.maximum(reserve, np.subtract(total, self._cost_of_layers(sketch.design).sites()))
+            layers = self._cost_of_layers(sketch.design).sites()
+            links = np.subtract(sketch.design.cost.sites(), layers)
+            reserve = np.maximum(reserve, np.subtract(fit.sites(sketch.design, self.board) + buffers.sites(), layers))
             room = np.subtract(fit.room(self.board), reserve)
-            picks = self.menu.cheapest(cycles, room)
+            picks = self.menu.cheapest_by(partial(self._burdens, besides=links), cycles, room)
             if not picks:
-                break
+                return
             # What is left over is shared out, so that whatever each layer then takes, they fit together.
             costs = np.array([unit.cost.sites() for unit in picks])
-            left_over = room - costs.sum(axis=0)
-            sketch = Sketch.solving(self._problem(cycles, picks, allowances=costs + left_over / len(picks)))
-        return cheapest
+            total = costs.sum(axis=0)
+            allowances = costs + (room - total) / len(picks)
+            rates = self._rates + self._crowding.rates(total + links)
+            sketch = Sketch.solving(self._problem(cycles, picks, allowances, rates))
+            yield sketch
+            if fit.fits(sketch.design, self.board, buffers):
+                return
+
+    def _burden(self, sketch: Sketch) -> float:
+        return fit.burden(sketch.design.cost, self.board, self.device)
+
+    def _burdens(self, sites: np.ndarray, besides: np.ndarray) -> np.ndarray:
+        """Of many sums of units at once."""
+        return sites @ self._rates + self._crowding.charge(sites + besides)
 
     def _cost_of_layers(self, design: Design) -> Cost:
         names = {layer.name for layer in self.network.layers}
@@ -96,18 +121,20 @@ class Optimiser:
         if cycles not in self._unlimited:
             picks = self.menu.cheapest(cycles)
             assert picks is not None, "a layer that keeps one budget keeps every looser one"
-            self._unlimited[cycles] = self._problem(cycles, picks, allowances=np.full((len(picks), 1), np.inf))
+            allowances = np.full((len(picks), 1), np.inf)
+            self._unlimited[cycles] = self._problem(cycles, picks, allowances, self._rates)
         return self._unlimited[cycles]
 
-    def _problem(self, cycles: int, picks: list[Unit], allowances: np.ndarray) -> Problem:
+    def _problem(self, cycles: int, picks: list[Unit], allowances: np.ndarray, rates: np.ndarray) -> Problem:
         """Among units that are nearly as cheap as `picks`, and stay within each layer's row of `allowances`."""
-        lut_rate = self._rates[0]
-        margin = float(NEAR * np.dot(total_cost(picks), self._rates) + _LINK_LUTS * lut_rate)
+        menu = self.menu.at_rates(rates)
+        lut_rate = rates[0]
+        margin = float(NEAR * np.dot(total_cost(picks), rates) + _LINK_LUTS * lut_rate)
         units = {
-            layer.name: self.menu.shortlist(layer, cycles, pick, margin, allowance)
+            layer.name: menu.shortlist(layer, cycles, pick, margin, allowance)
             for layer, pick, allowance in zip(self.network.layers, picks, allowances)
         }
-        return Problem(self.device, self.network, units, self._port_options(units, cycles), self._rates, cycles)
+        return Problem(self.device, self.network, units, self._port_options(units, cycles), rates, cycles)
 
     def _port_options(self, units: dict[str, list[Unit]], cycles: int) -> dict[str, list[Stream]]:
         reading = readers(self.network)

@@ -81,22 +81,21 @@ class _Rivals:
     def look_for_quicker(self, tries: int) -> None:
         """If its buffers make the quicker design too dear, spend less on speed."""
         for band in _BANDS[:tries]:
-            choice, cheapest = min(self._allowed().items(), key=lambda entry: self._price(entry[1]))
+            choice, cheapest = min(self._allowed().items(), key=lambda entry: self._burden(entry[1]))
             quick = self.quicker(choice, cheapest, band)
             self._build(quick)
-            if quick in self._allowed() and self._price(self._built[quick]) <= (1 + NEAR) * self._price(cheapest):
+            if quick in self._allowed() and self._burden(self._built[quick]) <= (1 + NEAR) * self._burden(cheapest):
                 return
 
     def winner(self) -> Design:
         designs = self._allowed().values()
-        least = min(map(self._price, designs))
-        near = [design for design in designs if self._price(design) <= (1 + NEAR) * least]
-        return min(near, key=lambda design: (latency(design), self._price(design)))
+        least = min(map(self._burden, designs))
+        near = [design for design in designs if self._burden(design) <= (1 + NEAR) * least]
+        return min(near, key=lambda design: (latency(design), self._burden(design)))
 
     def quicker(self, choice: Choice, design: Design, band: float) -> Choice:
         """A choice that should have less latency than `design`, which is that of `choice`; or else the same."""
-        price = self._price(design)
-        spare = band * min(NEAR * price, self._most - price)
+        spare = band * min(NEAR * self._burden(design), self._most - self._price(design))
         if spare <= 0:
             return choice
         fits = self._fits_likewise(choice, design)
@@ -144,6 +143,9 @@ class _Rivals:
             if self._price(design) <= self._most and fit.fits(design, self._board)
         }
         return good or self._built
+
+    def _burden(self, design: Design) -> float:
+        return fit.burden(design.cost, self._board, design.device)
 
     def _price(self, design: Design) -> float:
         return fit.price(design.cost, self._board, design.device)

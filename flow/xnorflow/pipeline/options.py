@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -30,6 +30,7 @@ class EstimateOptions(TypedDict, total=False):
     target_cycles: int | None
     target_fps: float | Literal["max"] | None
     folding: str | os.PathLike[str] | Mapping[str, Any] | None
+    cap: Mapping[str, int | str] | Sequence[str] | str | None
     clock_mhz: float | None
     backend: str | None
     input_type: str | None
@@ -79,6 +80,7 @@ class Options:
         """Values may be text, as a command line has them. `known` is the table of the options that may be given."""
         from xnorflow.design.target import Target
         from xnorflow.target.boards import Board, load_board
+        from xnorflow.target.caps import read_caps
 
         for key in given.keys() - known.__annotations__.keys():
             raise InputError(f"there is no option {key!r} here; the nearest is {nearest(key, known.__annotations__)}")
@@ -92,7 +94,7 @@ class Options:
         asked = _positive(given, "clock_mhz") or CLOCK_MHZ
         clock = board.clock_at_most(asked)
         return Options(
-            board=board,
+            board=board.capped(read_caps(given.get("cap"))),
             clock_mhz=clock,
             target=Target.of(given.get("target_cycles"), given.get("target_fps")),
             folding=given.get("folding"),

@@ -68,6 +68,7 @@ def estimate_report(
         },
         shell=_area(design, shell_cost(design, board), fit.shell_sites(design, board)),
         shares=_shares(design, board),
+        caps=board.allowed,
         fit_problem=problem,
         bottleneck=_bottleneck(design, board, layers),
         streams=design.streams(),
@@ -107,6 +108,7 @@ def _figures(design: Design, board: Board, clock_mhz: float) -> schema.Figures:
         "fits": fit.fits(design, board),
         **_area(design, design.cost, fit.core_sites(design)),
         "cost": fit.price(design.cost, board, design.device),
+        "crowding": fit.crowding(design.cost, board),
     }
 
 

@@ -19,6 +19,7 @@ from xnorflow.report.page import (
     tiles,
     whole_page,
 )
+from xnorflow.report.table import caps_text
 from xnorflow.schema import Cells, Report, Resource, UnitEntry, Work, with_shell
 from xnorflow.system.columns import rate_text
 from xnorflow.target.boards import fabric_of
@@ -156,6 +157,8 @@ def _board(report: Report) -> Iterator[Content]:
         "Slices are the fewest that any placer could use: the most that the LUTs, the flip-flops or the carry chains "
         "need. Parts of a design can share slices, so theirs add up to more than the whole's."
     )
+    if report.get("caps"):
+        yield soft_note(caps_text(report))
 
 
 def _slices_of_board(report: Report) -> Iterator[Element]:

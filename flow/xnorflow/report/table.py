@@ -32,6 +32,11 @@ def notebook_table(report: Report) -> str:
     )
 
 
+def caps_text(report: Report) -> str:
+    caps = [f"{most:,} {NAMES.get(resource, resource)}" for resource, most in report["caps"].items()]
+    return f"It may take at most {', '.join(caps)}."
+
+
 def _html_row(cells: list[str], tag: str) -> str:
     inner = ""
     for column, text in enumerate(cells):
@@ -89,6 +94,8 @@ def _summary(report: Report) -> Iterator[str]:
     if "slices" in report["shares"]:
         shares.insert(0, f"at least {report['shares']['slices']:.1%} of the slices")
     yield f"On the {board['title']}, with the shell: {', '.join(shares)}."
+    if report.get("caps"):
+        yield caps_text(report)
     yield report["fit_problem"] or "It fits."
 
     model = report["model"]

@@ -51,6 +51,8 @@ def plan_sweep(model: str, board: Any, seeds: str | None, given: Mapping[str, st
     """`given` are a build's options as they were typed. Whatever is wrong with them is refused before any work."""
     common = {key: value for key, value in given.items() if key not in _LISTS}
     options = Options.of(board, common)
+    if options.board.caps:  # in one spelling, so that the same caps give the same key
+        common["cap"] = ",".join(f"{resource}={most}" for resource, most in options.board.allowed.items())
     if not reaches(options.until, "estimate"):
         raise InputError(f"a sweep compares estimates, so --until must be estimate or later, not {options.until}")
     targets = [{key: text} for key in ("target_fps", "target_cycles") for text in _items(given, key)] or [{}]

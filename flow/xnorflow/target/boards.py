@@ -6,7 +6,7 @@ import difflib
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from xnorflow.schema import RESOURCES
 from xnorflow.system.columns import aligned
 from xnorflow.system.paths import BOARDS
 from xnorflow.system.textfiles import read_toml
+from xnorflow.target.caps import Cap
 from xnorflow.target.cost import Cost
 from xnorflow.target.families import SERIES_7, ULTRASCALE_PLUS, Family
 from xnorflow.target.fields import Fields, is_whole
@@ -78,6 +79,7 @@ class Board:
     pll_mhz: float  # what the fabric's clock is divided from
     board_part: str = ""  # Vivado's name for the maker's board files, without their version
     aliases: tuple[str, ...] = ()
+    caps: tuple[Cap, ...] = ()  # a build's, and so no part of a board file
 
     @property
     def fabric(self) -> Family:
@@ -92,6 +94,15 @@ class Board:
     def memory_luts(self) -> int:
         """Those of its LUTs that can be RAM or shift registers."""
         return int(self.resources.lut * self.fabric.memory_share)
+
+    @property
+    def allowed(self) -> dict[str, int]:
+        """The most of each resource that has a cap."""
+        available = {"slices": self.slices, **self.resources._asdict()}
+        return {cap.resource: cap.of(available[cap.resource]) for cap in self.caps}
+
+    def capped(self, caps: tuple[Cap, ...]) -> Board:
+        return replace(self, caps=caps)
 
     def clock_at_most(self, mhz: float) -> float:
         """The fastest clock, in MHz, that the board can make and that is no faster than `mhz`."""
@@ -124,7 +135,8 @@ class Board:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of a board file."""
-        return {"format": FORMAT, **vars(self), "resources": self.resources.cells(), "aliases": list(self.aliases)}
+        stated = {key: getattr(self, key) for key in _KEYS}
+        return {"format": FORMAT, **stated, "resources": self.resources.cells(), "aliases": list(self.aliases)}
 
     @staticmethod
     def from_dict(data: object, origin: str = "the board") -> Board:
@@ -133,6 +145,9 @@ class Board:
             return _parse(data)
         except ValueError as error:
             raise InputError(f"{origin}: {error}. {_EXAMPLE} is an example of a board file.") from None
+
+
+_KEYS = [key for key in Board.__annotations__ if key != "caps"]
 
 
 def fabric_of(family: str) -> Family:
@@ -204,7 +219,7 @@ def _parse(data: object) -> Board:
     # Before the keys are checked, since a newer format may have keys that this one lacks.
     if isinstance(data, Mapping) and is_whole(data.get("format")) and data["format"] > FORMAT:
         raise ValueError(f"format {data['format']} needs a newer xnorflow; this one reads format {FORMAT}")
-    fields = Fields(data, "a board", ["format", *Board.__annotations__])
+    fields = Fields(data, "a board", ["format", *_KEYS])
     fields.whole("format", least=FORMAT, most=FORMAT, default=FORMAT)
 
     name = fields.text("name", pattern=r".{1,80}", expected="one line of text")

@@ -21,6 +21,7 @@ _CARRY_WEIGHT = 0.4  # of the LUTs of its slice
 _DEAREST_FLIP_FLOP = 0.25  # LUTs, with stages of up to _SHORT_STAGE LUTs
 _CHEAPEST_FLIP_FLOP = 0.05
 _SHORT_STAGE = 3
+_ALMOST_NONE = 1e-3  # BRAM18, for a cap of 0: dearer than any memory in LUTs, but a price that can still be compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,8 @@ class Device:
     """Make one with `of`, which gives the same object for the same board and clock. Caches are keyed on it.
 
     A resource is worth its share of the board. A Zynq-7020 has 53,200 LUTs and 280 BRAM18, so there a BRAM18 is worth
-    190 LUTs; on a KV260, which has twice the LUTs and hardly more block RAM, it is worth 407.
+    190 LUTs; on a KV260, which has twice the LUTs and hardly more block RAM, it is worth 407. Where block RAM
+    has a cap, it is worth its share of that, so that small memories leave it to those that gain most by it.
     """
 
     family: Family
@@ -41,10 +43,11 @@ class Device:
     @cache
     def of(board: Board, clock_mhz: float) -> Device:
         resources = board.resources
+        bram18 = min(resources.bram18, board.allowed.get("bram18", resources.bram18))
         return Device(
             family=board.fabric,
             clock_mhz=clock_mhz,
-            luts_per_bram18=resources.lut / resources.bram18,
+            luts_per_bram18=resources.lut / max(bram18, _ALMOST_NONE),
             luts_per_dsp=resources.lut / max(resources.dsp, 1),
             has_ultra_ram=resources.uram > 0,
         )

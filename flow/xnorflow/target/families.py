@@ -61,6 +61,7 @@ class Family:
     yosys_name: str  # for `synth_xilinx -family`
     slice: Slice
     memory_share: float  # of its slices, those whose LUTs can be memory: the least in any Zynq of the family
+    easy_share: float  # of its slices: a design that takes more is charged for crowding them
     delays: Delays
     lut_ram_shapes: tuple[MemoryShape, ...]  # of all the LUTs of a slice, the deepest first
     block_ram_shapes: tuple[MemoryShape, ...]  # of one BRAM18, the deepest first
@@ -72,6 +73,7 @@ SERIES_7 = Family(
     yosys_name="xc7",
     slice=Slice(luts=4, flip_flops=8, sharing_controls=8, carry_cell="CARRY4"),
     memory_share=0.32,
+    easy_share=0.45,  # designs of about that size have been routed at 200 MHz
     delays=SERIES_7_DELAYS,
     lut_ram_shapes=(MemoryShape(64, 3), MemoryShape(32, 6)),
     block_ram_shapes=(
@@ -90,6 +92,7 @@ ULTRASCALE_PLUS = Family(
     yosys_name="xcup",
     slice=Slice(luts=8, flip_flops=16, sharing_controls=4, carry_cell="CARRY8"),
     memory_share=0.4,
+    easy_share=0.2,  # nothing has been routed; on a KV260 this is as many LUTs as are easy on a Zynq-7020
     delays=ULTRASCALE_DELAYS,
     lut_ram_shapes=(MemoryShape(64, 7), MemoryShape(32, 14)),
     block_ram_shapes=SERIES_7.block_ram_shapes,
