@@ -9,11 +9,12 @@ from pathlib import Path
 
 import onnx
 
-from benchmarks import board, ends, hardware, ip, networks, route, scale, speed, transformer
+from benchmarks import board, ends, hardware, ip, networks, route, scale, several_bits, speed, transformer
 
 Rows = Iterable[tuple[object, ...]]  # the first is the heading
 PARTS: dict[str, Callable[[dict[str, Path]], Rows]] = {
     "hardware": hardware.cores,
+    "bits": several_bits.rates,
     "padding": hardware.padding,
     "transformer": transformer.figures,
     "route": route.bitstreams,

@@ -17,6 +17,7 @@ from xnorflow.hardware.links.width import Narrow, Widen
 from xnorflow.hardware.stream import Stream
 from xnorflow.hardware.unit import Unit
 from xnorflow.hardware.units import units_for
+from xnorflow.hardware.units.matvec.digits import useful_digits
 from xnorflow.network.datatype import DataType
 from xnorflow.network.layer import Layer
 from xnorflow.network.tensor import ONE_CLASS, Classes
@@ -192,15 +193,20 @@ def _in_style(style: str) -> Draw:
     def draw(rng: random.Random, device: Device) -> Unit | None:
         layer = matvec(rng)
         _, outputs, inputs = layer.weights.shape
-        most_steps = {"wired": 1, "merged": 4, "paired": 8}.get(style, 64)
+        most_steps = {"wired": 1, "serial": 1, "merged": 4, "paired": 8}.get(style, 64)
         fixed = {
             "pe": max(1, outputs // _between(rng, 1, most_steps)),
             "simd": max(1, inputs // _between(rng, 1, most_steps)),
             "weights": "lut",
             "products": "dsp" if style == "dsp" else "lut",
         }
+        if style == "serial":
+            digits = useful_digits(layer.inputs[0].datatype.bits)[1:]
+            if not digits or len(layer.weights) > 1:
+                return None
+            fixed["digits"] = rng.choice(digits)
         (unit,) = units_for(layer, ANY_SPEED, device, fixed)
-        return unit if unit.dims.style == style else None
+        return unit if style in (unit.dims.style, "serial") else None
 
     return draw
 
@@ -250,7 +256,7 @@ KINDS: dict[str, Draw] = {
     "widen": widen,
     "narrow": narrow,
 }
-STYLES: dict[str, Draw] = {style: _in_style(style) for style in ("stored", "merged", "paired", "wired", "dsp")}
+STYLES = {style: _in_style(style) for style in ("stored", "merged", "paired", "wired", "serial", "dsp")}
 
 
 def sample(kind: str, count: int, seed: int, device: Device = DEVICE) -> list[Unit]:

@@ -39,6 +39,8 @@ LINKS = ["fork", "widen by two", "widen, two parts left over", "narrow in three 
 
 def units():
     found = [matvec(name) for name in MATVECS]
+    serial = matvecs.random_matvec("INT4", "INT3", 3, 5, pixels=(2,))
+    found.append((matvecs.unit_of(serial, 3, 5, digits=2), matvecs.reference_of(serial)))
     for name in MAPS:
         layer, folding = maps.CASES[name]
         found.append((maps.built(layer, **folding), layer.run))

@@ -34,7 +34,12 @@ def present_digits(netlist: Netlist, dims: Dimensions, inputs: Sequence[Numbers]
     padded = np.pad(np.array(inputs), ((0, 0), (0, 0), (0, spare_bits)), constant_values=ZERO)
     digits = padded.reshape(-1, dims.digits, dims.digit_bits)
     by_step = [digits[:, place].ravel().tolist() for place in reversed(range(dims.digits))]
-    return np.reshape(chosen(netlist, by_step, step), (dims.groups, dims.simd, dims.digit_bits)).tolist()
+    picked = chosen(netlist, by_step, step)
+
+    # Here there are fewer bits than anywhere in the trees, so this is the cheapest place for a stage to end.
+    stage = netlist.latest_stage(picked) + 1
+    held = [netlist.at(bit, stage) for bit in picked]
+    return np.reshape(held, (dims.groups, dims.simd, dims.digit_bits)).tolist()
 
 
 def starts_by_step(dims: Dimensions, starts: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ from xnorflow.target.cost import Cost
 _PARITY_LUTS_PER_INPUT_BIT = 0.25
 _TERMS_PER_INPUT_BIT = 1.5  # the inputs and their parities
 _SHARE_OF_AN_ADDER = 0.4  # that a paired PE takes more than its tree alone would; fitted to netlists
-_WAIT_OF_A_CUT_BIT = 0.2  # of its chain's length; it is counted with others meanwhile. Fitted to netlists
+_WAIT_OF_A_CUT_BIT = 0.25  # of its chain's length; it is counted with others meanwhile. Fitted to netlists
 _GROWTH_IN_A_CHAIN = 3  # bits
 _ALL_DISTINCT = 24  # bits; random values that are any wider never repeat
 

@@ -4,7 +4,7 @@ The optimiser chooses by these formulas. They work on arrays, with an entry for 
 thousands of foldings are priced at once. The units that it has chosen then count their own netlists.
 
 Most terms count what `arithmetic` builds. The constants here and in `products` are fitted to netlists instead. Check
-them with `python -m benchmarks.cost_model matvec stored merged paired wired dsp`.
+them with `python -m benchmarks.cost_model matvec stored merged paired wired serial dsp`.
 """
 
 from __future__ import annotations
@@ -82,7 +82,8 @@ def _serial(dims: Dimensions, sums: Sums, loads: Count) -> tuple[Cost, Staging]:
         picking += Cost(lut=digit_bits * choosing_luts(ways))
         staging = staging.through(delays.level, digit_bits * ways)
         ways = ceil_div(ways, WAYS)
-    staging = sums.staging(staging.through(delays.spread(loads), digit_bits), digit_bits)
+    staging = staging.until(staging.stage + 1, digit_bits)
+    staging = sums.staging(staging._replace(arrival=delays.registers + delays.spread(loads)), digit_bits)
     accumulators, staging = _accumulators(dims, staging, dims.sum_bits - dims.x.bits + dims.digit_bits)
     return picking + sums.cost + accumulators, staging
 
