@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 import xnorflow
+from tests.support.graphs import Graph
 from tests.support.openxc7 import PART, install_openxc7, write_stand_in
 from tests.support.product import build_dataflow, small_model, xnorflow_command
 from tests.support.vendor import Machine
@@ -50,6 +51,17 @@ def test_the_fastest_design_leaves_room_for_the_toolchain(tmp_path):
     anywhere, opened = built("none"), built("openxc7")
     assert luts_of(opened) < luts_of(anywhere)
     assert any("leave room for openXC7" in warning for warning in opened["warnings"])
+
+
+def test_the_open_flow_gets_a_design_without_dsps(tmp_path):
+    g = Graph()
+    model = g.model(g.dense(g.quant(g.input(32), 8), 32, 8, bits=8))
+
+    def dsps(toolchain):
+        options = {"target_cycles": 32, "toolchain": toolchain, "until": "generate"}
+        return xnorflow.build(model, "pynq-z2", tmp_path / toolchain, **options).report["estimate"]["dsp"]
+
+    assert dsps("none") > dsps("openxc7") == 0
 
 
 def test_a_design_that_fits_only_by_its_estimate_is_refused_before_any_tool_runs(machine, tmp_path):

@@ -41,7 +41,7 @@ WORDS = {
 }
 # What a folding file may say of each kind of layer, from docs/folding.md.
 KEYS = {
-    "matvec": ("pe", "simd", "weights", "products"),
+    "matvec": ("pe", "simd", "weights", "products", "digits"),
     "window": ("simd", "taps", "style", "memory", "queue"),
     "pool": ("pe", "memory", "queue"),
     "threshold": ("pe", "tables", "queue"),

@@ -17,7 +17,7 @@ from xnorflow.target.cost import Cost
 
 PLACED_LUTS_PER_LUT = 1.7  # about the most that has been measured, where chains are not recast for the router
 _LEAST_PLACED_LUTS_PER_LUT = 1.2
-PLACED_LUTS_PER_DSP = 460  # for activations of 8 bits; wider ones take more
+PLACED_LUTS_PER_DSP = 810  # for two products of 8 bits; wider activations take more
 
 
 def luts_in_openxc7(estimate: Cost, per_lut: float = PLACED_LUTS_PER_LUT) -> int:
@@ -28,11 +28,18 @@ def fits_in_openxc7(estimate: Cost, board: Board) -> bool:
     return luts_in_openxc7(estimate) <= fit.room(board.capped(())).lut
 
 
+def without_dsps(board: Board) -> Board:
+    return _with_resources(board, dsp=0)
+
+
 def board_in_openxc7(board: Board) -> Board:
     """A smaller board. What fits it by the estimate fits the real one in the open flow."""
-    resources = board.resources._replace(lut=int(board.resources.lut / PLACED_LUTS_PER_LUT), dsp=0)
+    return _with_resources(board, lut=int(board.resources.lut / PLACED_LUTS_PER_LUT), dsp=0)
+
+
+def _with_resources(board: Board, **amounts: int) -> Board:
     caps = tuple(Cap(resource, most) for resource, most in board.allowed.items())  # a share is of the real board
-    return dataclasses.replace(board, resources=resources, caps=caps)
+    return dataclasses.replace(board, resources=board.resources._replace(**amounts), caps=caps)
 
 
 def problem_in_openxc7(estimate: Cost, board: Board) -> str:

@@ -19,6 +19,7 @@ from xnorflow.stage_order import STAGE_ORDER, reaches
 
 if TYPE_CHECKING:
     from xnorflow.pipeline.finishing import Finishing
+    from xnorflow.target.boards import Board
 
 
 def load(job: Job) -> str:
@@ -272,21 +273,31 @@ def publish(job: Job) -> None:
 
 
 def _make_room_for_openxc7(job: Job) -> None:
-    """Folds again, for a smaller board, if the design would outgrow the real one in the open flow."""
+    """Folds again without DSPs, which the open flow would build of LUTs, and for a smaller board if need be."""
     from xnorflow.design import fit, growth
+
+    board = job.options.board
+    if job.design.cost.dsp and _fold_again(job, growth.without_dsps(board)):
+        job.notes.append("The design is folded without DSPs, since openXC7 uses none.")
+    if growth.fits_in_openxc7(fit.with_shell(job.design, board), board):
+        return
+    if _fold_again(job, growth.board_in_openxc7(board)):
+        job.warn("the design is folded to leave room for openXC7, which takes more LUTs than Vivado and uses no DSPs")
+
+
+def _fold_again(job: Job, board: Board) -> bool:
+    """Whether there is a design that fits that board. If not, the first stands, and `generate` says what it lacks."""
+    from xnorflow.design import fit
     from xnorflow.design.fold import fold
 
-    options = job.options
-    if growth.fits_in_openxc7(fit.with_shell(job.design, options.board), options.board):
-        return
-    smaller = growth.board_in_openxc7(options.board)
     try:
-        design = fold(job.lowered.network, smaller, options.clock_mhz, options.target, job.overrides)
-    except InputError:  # the first design stands, and `generate` says what it lacks
-        return
-    if fit.fits(design, smaller):
+        design = fold(job.lowered.network, board, job.options.clock_mhz, job.options.target, job.overrides)
+    except InputError:
+        return False
+    fits = fit.fits(design, board)
+    if fits:
         job.design = design
-        job.warn("the design is folded to leave room for openXC7, which takes more LUTs than Vivado and uses no DSPs")
+    return fits
 
 
 def _check_room_in_openxc7(job: Job) -> None:
@@ -307,6 +318,7 @@ def _write_report(job: Job) -> None:
 
 def _finishing(job: Job) -> Finishing:
     from xnorflow.pipeline.finishing import Finishing
+    from xnorflow.target.boards import Board
 
     return Finishing(job.draft.path, job.report, job.log)
 
