@@ -46,7 +46,7 @@ def test_the_cheapest_within_the_room_is_what_trying_everything_finds():
         room = np.array([200, 0, 6, 0, 7])
         sums = [sum(rows) for rows in itertools.product(*options)]
         best = min((x @ rates for x in sums if (x <= room).all()), default=None)
-        rows = cheapest_within(options, room, rates)
+        rows = cheapest_within(options, room, lambda sums: sums @ rates)
         assert (rows and sum(costs[row] for costs, row in zip(options, rows)) @ rates) == best
         outcomes.add(best is None)
     assert outcomes == {False, True}
