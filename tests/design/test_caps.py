@@ -7,7 +7,7 @@ import pytest
 
 import xnorflow
 from tests.support.graphs import Graph
-from tests.support.networks import perceptron, residual
+from tests.support.networks import Layers, perceptron
 from tests.support.product import build_dataflow, small_model, xnorflow_command
 from xnorflow.design import fit
 from xnorflow.design.fold import fold, fold_to_fit
@@ -19,8 +19,9 @@ from xnorflow.target.boards import load_board
 from xnorflow.target.caps import read_caps
 
 BOARD = load_board("pynq-z2")
+KV260 = load_board("kv260")
 MAX = Target.of(target_fps="max")
-WIDE = perceptron(32, 16, 8, datatype="INT12", weights="INT12")
+WIDE = perceptron(64, 32, datatype="INT12", weights="INT12")
 DEEP = perceptron(1024, 128, 10)
 
 
@@ -42,27 +43,31 @@ def model(tmp_path):
     return path
 
 
-@pytest.mark.parametrize(("network", "cycles", "resource"), [(WIDE, 64, "dsp"), (DEEP, 10**5, "bram18")])
+@pytest.mark.parametrize(("network", "cycles", "resource"), [(WIDE, 512, "dsp"), (DEEP, 10**5, "bram18")])
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_work_leaves_a_block_that_has_a_cap(network, cycles, resource, share):
-    free = taken(fold(network, BOARD, 100, Target(cycles)))
+    free = fold(network, KV260, 100, Target(cycles)).cost.cells()
     most = int(share * free[resource])
-    design = fold(network, capped({resource: most}), 100, Target(cycles))
-    assert taken(design)[resource] <= most < free[resource]
+    design = fold(network, capped({resource: most}, KV260), 100, Target(cycles))
+    assert design.cost.cells()[resource] <= most < free[resource]
     assert design.cycles <= cycles
 
 
 def test_work_leaves_the_luts_for_blocks():
-    free = taken(fold(DEEP, BOARD, 100, Target(2048)))
-    most = free["lut"] - 100
-    within = taken(fold(DEEP, capped({"lut": most}), 100, Target(2048)))
+    free = taken(fold(DEEP, BOARD, 100, Target(256)))
+    most = free["lut"] - 1000
+    within = taken(fold(DEEP, capped({"lut": most}), 100, Target(256)))
     assert within["lut"] <= most
     assert within["bram18"] > free["bram18"]
 
 
 def test_fifos_leave_block_ram_too():
-    network = residual(pixels=1, channels=4096)
-    assert taken(fold(network, capped("bram18=0"), 100, Target(10**9)))["bram18"] == 0
+    layers = Layers((6, 200, 8), "INT8")
+    arm = layers.dense(layers.window(layers.input), 8, activation=None)
+    network = layers.network(layers.add(arm, layers.input))
+    free = fold(network, BOARD, 100, Target(10**5))
+    assert any(instance.unit.cost.bram18 for instance in free.instances if instance.unit.kind == "fifo")
+    assert taken(fold(network, capped("bram18=0"), 100, Target(10**5)))["bram18"] == 0
 
 
 @pytest.mark.parametrize(("resource", "most"), [("lut", 1800), ("ff", 2000), ("slices", 450)])
@@ -75,18 +80,17 @@ def test_max_is_the_fastest_within_the_cap(resource, most):
 
 
 def test_a_cap_that_is_kept_anyway_changes_nothing():
-    free = fold(WIDE, BOARD, 100, Target(64))
-    loose = fold(WIDE, capped("lut=50%,dsp=50%,ff=1000000,slices=100%,uram=0"), 100, Target(64))
+    free = fold(WIDE, BOARD, 100, Target(512))
+    loose = fold(WIDE, capped("lut=50%,dsp=50%,ff=1000000,slices=100%,uram=0"), 100, Target(512))
     assert folding_file(loose) == folding_file(free)
 
 
 def test_a_cap_on_block_ram_sends_weights_to_ultra_ram_unless_that_has_one_too():
-    kv260 = load_board("kv260")
     network = perceptron(1024, 512, 10)
-    board = capped("bram18=2,lut=4000", kv260)
+    board = capped("bram18=2,lut=4000", KV260)
     design, _ = fold_to_fit(network, board, 100, Target(10**4))
     assert design.loaded_words and fit.fits(design, board)
-    board = capped("bram18=2,lut=4000,uram=0", kv260)
+    board = capped("bram18=2,lut=4000,uram=0", KV260)
     design, _ = fold_to_fit(network, board, 100, Target(10**4))
     assert not design.loaded_words and not fit.fits(design, board)
 

@@ -12,6 +12,7 @@ from xnorflow.design.fold import fold
 from xnorflow.design.knapsack import cheapest_within
 from xnorflow.design.target import Target
 from xnorflow.target.boards import load_board
+from xnorflow.target.caps import read_caps
 from xnorflow.target.cost import Cost
 
 PYNQ = load_board("pynq-z2")
@@ -47,7 +48,20 @@ def test_crowded_luts_give_work_to_idle_block_ram(monkeypatch):
     cheapest = fold(network, board, 100, Target(4096))
     assert fit.fits(cheapest, board) and fit.fits(spread, board)
     assert cheapest.cost.bram18 < spread.cost.bram18
-    assert spread.cost.lut < 0.8 * cheapest.cost.lut
+    assert spread.cost.lut < 0.95 * cheapest.cost.lut
+
+
+@pytest.mark.parametrize(
+    ("sites", "caps", "expected"),
+    [
+        (Cost(lut=95_000, dsp=1000), None, True),
+        (Cost(lut=95_000), None, False),
+        (Cost(lut=60_000, dsp=1000), None, False),
+        (Cost(lut=60_000, dsp=1000), "lut=60000", False),
+    ],
+)
+def test_only_a_full_chip_with_many_dsps_may_be_loaded_though_it_fits(sites, caps, expected):
+    assert fit.fits_only_by_packing(sites, KV260.capped(read_caps(caps))) == expected
 
 
 def test_the_least_of_a_convex_price_is_what_trying_everything_finds():

@@ -21,6 +21,7 @@ NAMES = {"lut": "LUTs", "ff": "flip-flops", "bram18": "BRAM18", "uram": "URAM", 
 
 _USABLE_LOGIC = 0.85  # no placer fills every slice, and the estimate may be low
 _USABLE_BLOCKS = 0.95
+_LUTS_SAVED_BY_PACKING = 32  # for each DSP, at the least; the first release took 50 to 150 more in ResNet-8
 
 # Flip-flops with the same enable and reset are a control set. `benchmarks.cost_model --each` counts those of units.
 CONTROL_SETS_PER_UNIT = 7
@@ -136,6 +137,16 @@ def within(taken: Cost, board: Board) -> bool:
 
 def fits(design: Design, board: Board, besides: Cost = NOTHING) -> bool:
     return within(sites(design, board) + besides.sites(), board)
+
+
+def fits_only_by_packing(taken: Cost, board: Board) -> bool:
+    """Whether these sites fit, but would fill the chip if their DSPs were not packed and chained.
+
+    A design that an earlier release built with constant weights must keep its ports. One that is this full it refused,
+    so there the weights are free to go to UltraRAM, which leaves a chip that is far easier to route.
+    """
+    unpacked = taken + Cost(lut=taken.dsp * _LUTS_SAVED_BY_PACKING)
+    return within(taken, board) and not within(unpacked, board.capped(()))
 
 
 def shortage(design: Design, board: Board) -> str | None:

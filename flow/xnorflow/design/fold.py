@@ -74,13 +74,13 @@ def _with_constant_weights(
 
 
 def _is_far_too_large(network: Network, board: Board, device: Device, target: Target, overrides: Overrides) -> bool:
-    """Whether `fold` is sure to give a design that does not fit. Its buffers and netlists would take long to find."""
+    """Whether `fold` is sure to give a design that does not fit, or only just. Its buffers would take long to find."""
     optimiser = Optimiser(network, board, device, overrides, on_board=target.fps is not None)
     cycles = target.budget(device.clock_mhz)
     if cycles is None or not reaches(optimiser, cycles):
         return False
     sites = fit.sites(optimiser.sketch(cycles).design, board)
-    return not fit.within(sites * (1 / _FAR_TOO_LARGE), board)
+    return not fit.within(sites * (1 / _FAR_TOO_LARGE), board) or fit.fits_only_by_packing(sites, board)
 
 
 def fold(
