@@ -43,12 +43,13 @@ def model(tmp_path):
     return path
 
 
-@pytest.mark.parametrize(("network", "cycles", "resource"), [(WIDE, 512, "dsp"), (DEEP, 10**5, "bram18")])
+@pytest.mark.parametrize(("network", "board", "resource"), [(WIDE, KV260, "dsp"), (DEEP, BOARD, "bram18")])
 @pytest.mark.parametrize("share", [0, 0.5])
-def test_work_leaves_a_block_that_has_a_cap(network, cycles, resource, share):
-    free = fold(network, KV260, 100, Target(cycles)).cost.cells()
+def test_work_leaves_a_block_that_has_a_cap(network, board, resource, share):
+    cycles = 512
+    free = fold(network, board, 100, Target(cycles)).cost.cells()
     most = int(share * free[resource])
-    design = fold(network, capped({resource: most}, KV260), 100, Target(cycles))
+    design = fold(network, capped({resource: most}, board), 100, Target(cycles))
     assert design.cost.cells()[resource] <= most < free[resource]
     assert design.cycles <= cycles
 
