@@ -28,6 +28,56 @@ void split_into_groups(const typename Config::In0::Beat& beat, bool ends_vector,
   }
 }
 
+// Follows the steps of a pixel, and the pixels of a map.
+template <typename Config>
+struct MatrixSteps {
+  static constexpr int BEATS = Config::BEATS;
+  static constexpr int ROWS = Config::ROUNDS * Config::PASSES;  // of start values, for each class
+  static constexpr int DEPTH = ROWS * BEATS;                    // steps for each pixel
+
+  Counter<BEATS> beat;
+  Counter<Config::PASSES> pass;
+  Counter<ROWS> row;
+  Counter<DEPTH> address;
+  Position<Config> position;
+
+  // This step's inputs: from the stream in the first pass, and from memory in the others.
+  void fetch(typename Config::In0::Stream& in, Operands<Config> (&operands)[Config::GROUPS]) const {
+#pragma HLS INLINE
+    static Operands<Config> vector[BEATS][Config::GROUPS];
+#pragma HLS ARRAY_PARTITION variable = vector complete dim = 2
+#pragma HLS AGGREGATE variable = vector compact = bit
+#pragma HLS DEPENDENCE variable = vector inter RAW distance = BEATS true
+    if (pass.is_first()) split_into_groups<Config>(in.read(), beat.is_last(), operands);
+    for (int group = 0; group < Config::GROUPS; group++) {
+#pragma HLS UNROLL
+      if (!pass.is_first()) {
+        operands[group] = vector[beat.index()][group];
+      } else if (Config::PASSES > 1) {
+        vector[beat.index()][group] = operands[group];
+      }
+    }
+  }
+
+  template <typename Positions>
+  int start_row(const Positions& positions) const {
+#pragma HLS INLINE
+    return position.index(positions) * ROWS + row.index();
+  }
+
+  template <typename Positions>
+  void advance(const Positions& positions) {
+#pragma HLS INLINE
+    if (beat.is_last()) {
+      pass.advance();
+      row.advance();
+    }
+    if (address.is_last()) position.advance(positions);
+    beat.advance();
+    address.advance();
+  }
+};
+
 template <typename Config, typename Start, typename Positions>
 void matvec(typename Config::In0::Stream& in, typename Config::Out0::Stream& out,
             const uint32_t (&weights)[Config::ROUNDS * Config::PASSES * Config::BEATS][Config::PE][Config::WORDS],
@@ -38,57 +88,30 @@ void matvec(typename Config::In0::Stream& in, typename Config::Out0::Stream& out
 #pragma HLS ARRAY_PARTITION variable = starts complete dim = 2
 #pragma HLS ARRAY_PARTITION variable = positions complete dim = 1
   using Code = typename Config::Out0::Code;
-  constexpr int BEATS = Config::BEATS;
-  constexpr int GROUPS = Config::GROUPS;
-  constexpr int GROUP_OUTPUTS = Config::PE / GROUPS;
-  constexpr int ROWS = Config::ROUNDS * Config::PASSES;  // of start values, for each class
-  constexpr int DEPTH = ROWS * BEATS;                    // steps for each pixel
-  constexpr int64_t STEPS = int64_t(Config::PIXELS) * DEPTH;
+  constexpr int GROUP_OUTPUTS = Config::PE / Config::GROUPS;
+  constexpr int64_t STEPS = int64_t(Config::PIXELS) * MatrixSteps<Config>::DEPTH;
 
-  static Operands<Config> vector[BEATS][GROUPS];
-#pragma HLS ARRAY_PARTITION variable = vector complete dim = 2
-#pragma HLS AGGREGATE variable = vector compact = bit
   ap_int<Config::SUM_BITS> sums[Config::PE];
 #pragma HLS ARRAY_PARTITION variable = sums complete
-  Counter<BEATS> beat;
-  Counter<Config::PASSES> pass;
-  Counter<ROWS> row;
-  Counter<DEPTH> address;
-  Position<Config> position;
+  MatrixSteps<Config> steps;
 
   for (int64_t step = 0; step < STEPS; step++) {
 #pragma HLS PIPELINE II = 1 rewind style = flp
-#pragma HLS DEPENDENCE variable = vector inter RAW distance = BEATS true
-    Operands<Config> operands[GROUPS];
+    Operands<Config> operands[Config::GROUPS];
 #pragma HLS ARRAY_PARTITION variable = operands complete
 #pragma HLS AGGREGATE variable = operands compact = bit
-    if (pass.is_first()) split_into_groups<Config>(in.read(), beat.is_last(), operands);
-    for (int group = 0; group < GROUPS; group++) {
-#pragma HLS UNROLL
-      if (!pass.is_first()) {
-        operands[group] = vector[beat.index()][group];
-      } else if (Config::PASSES > 1) {
-        vector[beat.index()][group] = operands[group];
-      }
-    }
+    steps.fetch(in, operands);
 
-    const int start_row = position.index(positions) * ROWS + row.index();
+    const int start_row = steps.start_row(positions);
     typename Config::Out0::Beat result;
     for (int pe = 0; pe < Config::PE; pe++) {
 #pragma HLS UNROLL
-      if (beat.is_first()) sums[pe] = starts[start_row][pe];
-      sums[pe] += operands[pe / GROUP_OUTPUTS].dot(weights[address.index()][pe]);
+      if (steps.beat.is_first()) sums[pe] = starts[start_row][pe];
+      sums[pe] += operands[pe / GROUP_OUTPUTS].dot(weights[steps.address.index()][pe]);
       result.lane[pe] = Config::THRESHOLD ? Code(sums[pe] >= 0) : Code(sums[pe]);
     }
-
-    if (beat.is_last()) {
-      out.write(result);
-      pass.advance();
-      row.advance();
-    }
-    if (address.is_last()) position.advance(positions);
-    beat.advance();
-    address.advance();
+    if (steps.beat.is_last()) out.write(result);
+    steps.advance(positions);
   }
 }
 

@@ -7,19 +7,42 @@
 
 namespace xf {
 
+// One port writes and the other reads. Only in PAIRED_ULTRA_RAM does each do both.
+enum Storage { ANY_STORAGE, LUT_RAM, BLOCK_RAM, ULTRA_RAM, PAIRED_ULTRA_RAM };
+
+template <Storage STORAGE>
+using StoredIn = std::integral_constant<Storage, STORAGE>;
+
 template <bool ULTRA>
-using InUltraRam = std::integral_constant<bool, ULTRA>;
+using InUltraRam = StoredIn<ULTRA ? ULTRA_RAM : ANY_STORAGE>;
 
 template <typename Memory>
-void bind_storage(Memory& memory, InUltraRam<false>) {
+void bind_storage(Memory& memory, StoredIn<ANY_STORAGE>) {
 #pragma HLS INLINE
 }
 
-// One port writes, and the other reads.
 template <typename Memory>
-void bind_storage(Memory& memory, InUltraRam<true>) {
+void bind_storage(Memory& memory, StoredIn<LUT_RAM>) {
+#pragma HLS INLINE
+#pragma HLS BIND_STORAGE variable = memory type = ram_s2p impl = lutram
+}
+
+template <typename Memory>
+void bind_storage(Memory& memory, StoredIn<BLOCK_RAM>) {
+#pragma HLS INLINE
+#pragma HLS BIND_STORAGE variable = memory type = ram_s2p impl = bram
+}
+
+template <typename Memory>
+void bind_storage(Memory& memory, StoredIn<ULTRA_RAM>) {
 #pragma HLS INLINE
 #pragma HLS BIND_STORAGE variable = memory type = ram_s2p impl = uram
+}
+
+template <typename Memory>
+void bind_storage(Memory& memory, StoredIn<PAIRED_ULTRA_RAM>) {
+#pragma HLS INLINE
+#pragma HLS BIND_STORAGE variable = memory type = ram_t2p impl = uram
 }
 
 }  // namespace xf

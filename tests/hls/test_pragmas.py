@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.concurrent_hls import as_synthesised
 from tests.support.conformance import side_by_side
 from tests.support.maps import RING, built, window
 from tests.support.matvecs import random_matvec, unit_of
@@ -26,6 +27,9 @@ KNOWN_PRAGMAS = {
     r"RESET variable = \w+": "public designs, on their static state",
     r"BIND_STORAGE variable = \w+ type = rom_np": "public designs, on tables with many readers",
     r"BIND_STORAGE variable = \w+ type = ram_s2p impl = uram": "finn-hlslib, slidingwindow.h, in a function too",
+    r"BIND_STORAGE variable = \w+ type = ram_s2p impl = (lutram|bram)": "the same",
+    r"BIND_STORAGE variable = \w+ type = (ram_t2p|fifo) impl = uram": "UG1399, pragma HLS bind_storage; public designs",
+    r"RESET variable = \w+ off": "UG1399, pragma HLS reset",
     r"STREAM variable = \w+ depth = \d+": "finn-hlslib",
     r"DATAFLOW disable_start_propagation": "finn-hlslib",
     r"INTERFACE axis port = \w+": "FINN",
@@ -36,7 +40,7 @@ each_header = pytest.mark.parametrize("header", HEADERS)
 
 
 def code_of(header):
-    return re.sub(r" *//.*", "", (paths.HLS / header).read_text())
+    return re.sub(r" *//.*", "", as_synthesised((paths.HLS / header).read_text()))
 
 
 def top_of(*units):
@@ -94,7 +98,8 @@ def test_a_count_that_outlives_a_frame_is_reset(header):
     """Vitis resets no static variable unless it is told to, and the driver resets the core between runs."""
     code = code_of(header)
     for name in re.findall(r"static (?!constexpr)\S+ (\w+) = ", code):
-        assert f"RESET variable = {name}" in pragmas_in(code)
+        kept = " off" if (header, name) == ("loader.hpp", "loaded") else ""  # like the tables that it speaks of
+        assert f"RESET variable = {name}{kept}" in pragmas_in(code)
 
 
 def test_a_process_of_one_step_is_pipelined_as_a_function():

@@ -30,6 +30,7 @@ PRAGMAS_AS_CODE = {
         r'static bool \1_distance = sim::promise_distance(\1, "\1", \2);'
     ),
     r"^#pragma HLS DEPENDENCE variable = (\w+) intra false$": r"static bool \1_apart = sim::promise_apart(\1);",
+    r"^#pragma HLS AGGREGATE variable = cells compact = bit$": "",  # an UltraRAM's 72 bits, whatever the unit
     r"^#pragma HLS AGGREGATE variable = (\w+) compact = bit$": (
         r'static bool \1_fits = sim::check_aggregate<Config>(\1, "\1");'
     ),
@@ -47,7 +48,7 @@ class Misbehaves(AssertionError):
 
 def run_concurrently(design, inputs, **conditions):
     """`inputs` are the bytes of each input's beats. hls_stream.h lists the `conditions`, in capitals."""
-    program = _compiled(design)
+    program = compiled(design, _bench(design))
     streams = design.streams()
     settings = {name.upper(): str(int(value)) for name, value in conditions.items()}
     settings["PATIENCE"] = str(design.cycles + LONGEST_STALLS)
@@ -68,10 +69,11 @@ def run_concurrently(design, inputs, **conditions):
     return Run(outputs, frame_ends)
 
 
-def _compiled(design):
+def compiled(design, bench):
+    """The program of that bench, which includes the top."""
     files = {name: _with_pragmas_as_code(text) for name, text in hls_files(design).items()}
     files[f"{TOP}.cpp"] = _with_processes_started(files[f"{TOP}.cpp"])
-    files["testbench.cpp"] = _bench(design)
+    files["testbench.cpp"] = bench
     compiler = require("c++")
     command = [compiler, "-std=c++17", "-w", "-pipe", "-I", STREAMS.parent, "-isystem", headers()]
     setting = [*command, identity(compiler), STREAMS.read_text()]
@@ -90,6 +92,7 @@ def _compiled(design):
 
 
 def _with_pragmas_as_code(text):
+    text = as_synthesised(text)
     for memory in set(re.findall(r"#pragma HLS DEPENDENCE variable = (\w+)", text)):
         text = re.sub(rf"static (\S+) {memory}\[", rf"static sim::Watched<\1> {memory}[", text)
     for pragma, code in PRAGMAS_AS_CODE.items():
@@ -97,6 +100,10 @@ def _with_pragmas_as_code(text):
     left = re.search(r"#pragma HLS (STREAM|DEPENDENCE|AGGREGATE|PIPELINE.*rewind).*", text)
     assert not left, f"the model does not know {left[0]}"
     return text
+
+
+def as_synthesised(text):
+    return re.sub(r"^#ifndef __SYNTHESIS__\n.*?^#endif\n", "", text, flags=re.MULTILINE | re.DOTALL)
 
 
 def _with_processes_started(top):

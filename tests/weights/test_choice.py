@@ -101,26 +101,25 @@ def test_nothing_is_loaded_where_that_would_not_help():
     assert "loader" not in design.streams()
 
 
-@pytest.mark.parametrize("can_load", [True, False])
-def test_the_advice_knows_that_a_slower_design_could_be_loaded(can_load):
+def test_the_advice_knows_that_a_slower_design_could_be_loaded():
     board = shrunk(lut=6000, bram18=8)
     fast = Target(cycles=100)
     design, _ = fold_to_fit(NETWORK, board, 100, fast)
     assert not fit.fits(design, board)
-    assert advice(NETWORK, design, board, fast, can_load=can_load).startswith("A slower target would fit") == can_load
+    assert advice(NETWORK, design, board, fast).startswith("A slower target would fit")
 
 
-def test_finns_ultra_is_ultra_ram():
-    estimate = xnorflow.estimate(small_model(), "kv260", folding=FINN)
+@pytest.mark.parametrize("backend", ["rtl", "hls"])
+def test_finns_ultra_is_ultra_ram(backend):
+    estimate = xnorflow.estimate(small_model(), "kv260", folding=FINN, backend=backend)
     assert memories(estimate)[0] == "ultra"
     assert estimate.uram == 1
     assert not any("URAM" in warning for warning in estimate.report["warnings"])
 
 
-@pytest.mark.parametrize("options", [{"board": "pynq-z2"}, {"board": "kv260", "backend": "hls"}], ids=str)
-def test_without_ultra_ram_finns_file_gets_block_ram_and_ours_is_refused(options):
-    estimate = xnorflow.estimate(small_model(), folding=FINN, **options)
+def test_without_ultra_ram_finns_file_gets_block_ram_and_ours_is_refused():
+    estimate = xnorflow.estimate(small_model(), "pynq-z2", folding=FINN)
     assert memories(estimate)[0] == "block"
     assert any("MVAU_hls_0 gets block RAM" in warning for warning in estimate.report["warnings"])
     with pytest.raises(InputError, match="matvec_0 asks for UltraRAM, which needs a board that has some"):
-        xnorflow.estimate(small_model(), folding={"layers": {"matvec_0": {"weights": "ultra"}}}, **options)
+        xnorflow.estimate(small_model(), "pynq-z2", folding={"layers": {"matvec_0": {"weights": "ultra"}}})

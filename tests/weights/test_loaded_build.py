@@ -35,8 +35,8 @@ def model(seed=0):
     return g.model(g.dense(hidden, 12, 5, bits=4, scale=0.5))
 
 
-def build(folder, seed=0, until="generate"):
-    xnorflow.build(model(seed), out=folder, board="kv260", folding=FOLDING, target_cycles=24, until=until)
+def build(folder, seed=0, until="generate", **options):
+    xnorflow.build(model(seed), out=folder, board="kv260", folding=FOLDING, target_cycles=24, until=until, **options)
     (folder / "deploy/xnorflow.bit").write_bytes(b"")  # a simulated board does not read it
     return folder
 
@@ -116,6 +116,18 @@ def test_vivados_scripts_take_it(folder, weights, tmp_path, monkeypatch):
         package(copy)
 
 
+def test_vitis_gives_a_core_and_an_ip_block_with_the_loaders_streams(tmp_path, monkeypatch):
+    folder = build(tmp_path / "build", backend="hls")
+    Machine(tmp_path / "programs", monkeypatch).install("vivado", "vitis-run")
+    make_bitstream(folder, report_of(folder), "vivado")
+    wrapper = (folder / "bitstream/vivado_synthesis/xnorflow_core.v").read_text()
+    assert ".w_axis_TREADY(w_axis_tready)" in wrapper
+    assert ".r_axis_TDATA(r_axis_tdata)" in wrapper
+    block = folder / "bitstream/hls_synthesis/project/ip"
+    check_package(block)
+    assert "s_axis:m_axis:w_axis:r_axis" in (block / "component.xml").read_text()
+
+
 def test_the_report_says_where_the_weights_lie(folder, weights):
     report = report_of(folder)
     # 9 rows of 84 bits take three words each, and 12 rows of 24 bits one.
@@ -153,11 +165,12 @@ def test_a_bad_file_is_refused_before_the_fpga_is_touched(folder, weights, other
             (copy / "deploy/weights.bin").write_bytes(wrong)
             with pytest.raises(driver.ManifestError, match=r"weights\.bin is damaged, or from another build"):
                 driver.Accelerator()
-    outcome = xnorflow_command(
-        "run", copy, "--input", tmp_path / "frames.npy", "--engine", "rtl", "--output", tmp_path / "y.npy"
-    )
-    assert outcome.status == 2
-    assert "weights.bin is damaged" in outcome.err
+    for engine in ("rtl", "hls"):
+        outcome = xnorflow_command(
+            "run", copy, "--input", tmp_path / "frames.npy", "--engine", engine, "--output", tmp_path / "y.npy"
+        )
+        assert outcome.status == 2
+        assert "weights.bin is damaged" in outcome.err
 
 
 def test_too_little_memory_is_told_with_its_size(device, driver, monkeypatch):

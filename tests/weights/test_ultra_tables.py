@@ -10,7 +10,9 @@ from tests.support.networks import Layers
 from xnorflow.design.fold import fold
 from xnorflow.design.overrides import Overrides
 from xnorflow.design.target import Target
-from xnorflow.engines import netlist, rtl
+from xnorflow.engines import hls, netlist, rtl
+from xnorflow.errors import ToolError
+from xnorflow.generate.hls import hls_files
 from xnorflow.generate.loader import weights_file
 from xnorflow.generate.rtl import rtl_files
 from xnorflow.hardware.blocks.loaded import UltraTable
@@ -65,6 +67,21 @@ def test_the_twins_are_exact_under_stalls(datatype, tmp_path):
     sources = written(design, tmp_path) / "rtl"
     run = rtl.simulate(sources, design.streams(), [frames], SPAN, stall_seed=1, weights=weights_file(design))
     np.testing.assert_equal(run.outputs, wanted)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("datatype", ["INT3", "BIPOLAR"])
+def test_the_cpp_takes_the_same_file_and_no_other(datatype, tmp_path):
+    design, frames, wanted = case(datatype, 300)
+    for name, text in hls_files(design).items():
+        (tmp_path / name).write_text(text)
+    streams = design.streams()
+    beats = [pack(frames, streams["inputs"][0])]
+    found = hls.run_packed(tmp_path, streams, beats, weights_file(design))
+    np.testing.assert_equal([unpack(data, stream) for data, stream in zip(found, streams["outputs"])], wanted)
+    for wrong in (b"", weights_file(design)[::-1]):
+        with pytest.raises(ToolError, match="the core has no weights, or has refused them"):
+            hls.run_packed(tmp_path, streams, beats, wrong)
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xnorflow.design import fit
-from xnorflow.design.fold import fold, fold_to_fit
+from xnorflow.design.fold import fold_to_fit
 from xnorflow.design.graph import Design
 from xnorflow.design.menu import total_cost
 from xnorflow.design.optimiser import Optimiser
@@ -44,14 +44,13 @@ def advice(
     board: Board,
     target: Target,
     overrides: Overrides = NO_OVERRIDES,
-    can_load: bool = True,
 ) -> str:
-    """For a design that was folded for `target`, and does not fit `board`. `can_load` allows UltraRAM."""
+    """For a design that was folded for `target`, and does not fit `board`."""
     budget = target.budget(design.device.clock_mhz)
     if budget is not None and design.cycles > budget:  # a folding file has overruled the target
         target = _FASTEST_THAT_FITS
         budget = None
-    trial = _Trial(network, design, overrides, can_load, caps_block_ram="bram18" in board.allowed)
+    trial = _Trial(network, design, overrides, caps_block_ram="bram18" in board.allowed)
 
     sentences = []
     within = " within the caps" if board.caps else ""
@@ -76,7 +75,6 @@ class _Trial:
     network: Network
     design: Design
     overrides: Overrides
-    can_load: bool
     caps_block_ram: bool
 
     def boards_that_hold_it(self, own: Board, target: Target) -> list[str]:
@@ -97,7 +95,7 @@ class _Trial:
     def _plain_verdict(self, board: Board, target: Target) -> bool | None:
         """None for a close call. With no number for a target, a design fits if the cheapest does."""
         device = self._device_like(board)
-        overrides = replace(self.overrides, may_load=self.can_load and fit.room(board).uram > 0)
+        overrides = replace(self.overrides, may_load=fit.room(board).uram > 0)
         optimiser = Optimiser(self.network, board, device, overrides, on_board=target.fps is not None)
         cycles = target.budget(device.clock_mhz) or NO_LIMIT
         if not reaches(optimiser, cycles):
@@ -126,7 +124,7 @@ class _Trial:
 
     def _fits_when_folded(self, board: Board, target: Target) -> bool:
         problem = self.network, board, self.design.device.clock_mhz, target, self.overrides
-        design = fold_to_fit(*problem)[0] if self.can_load else fold(*problem)
+        design = fold_to_fit(*problem)[0]
         return fit.fits(design, board) and fit.fits(design.counted(), board)
 
 

@@ -138,7 +138,7 @@ class _Reader:
             if value != "auto" or (key, value) in usual:
                 fixed[key] = value
         if "ultra" in (fixed.get("weights"), fixed.get("memory")) and not self.device.has_ultra_ram:
-            cause = f"{title} asks for UltraRAM, which needs a board that has some, and --backend rtl"
+            cause = f"{title} asks for UltraRAM, which needs a board that has some"
             self._refuse(f"{cause}; use 'block' or 'lut'", entry)
 
         if fixed.get("memory") == "ultra" and layer.kind not in WITH_LARGE_STORES:

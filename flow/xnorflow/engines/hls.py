@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from xnorflow.engines.taps import Tap, heard
+from xnorflow.engines.weights import weights_of
 from xnorflow.errors import InputError, ToolError, VerificationError
 from xnorflow.runtime.packing import pack, unpack
-from xnorflow.schema import Streams
+from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT, Streams
 from xnorflow.system import find
 from xnorflow.system.cache import cached, identity
 from xnorflow.system.run import run as run_tool
@@ -27,19 +28,21 @@ _WITH_LARGE_STACK = ["/bin/sh", "-c", 'ulimit -s "$(ulimit -H -s)"; exec "$@"', 
 
 
 def run(folder: Path, streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    results = run_packed(folder / "hls", streams, _packed(streams, inputs))
+    results = run_packed(folder / "hls", streams, _packed(streams, inputs), weights_of(folder, streams))
     return [unpack(data, stream) for data, stream in zip(results, streams["outputs"])]
 
 
-def run_packed(sources: Path, streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+def run_packed(sources: Path, streams: Streams, inputs: Sequence[np.ndarray], weights: bytes = b"") -> list[np.ndarray]:
     """The bytes of each input's beats, to those of each output's."""
     program = _compiled(sources.absolute())
     with tempfile.TemporaryDirectory(prefix="xnorflow-") as name:
         scratch = Path(name)
-        for line in _run_bench(program, scratch, streams, inputs):
+        for line in _run_bench(program, scratch, streams, inputs, weights):
             # AMD's streams only warn when they are read while empty, or left with data.
             if line.startswith(("WARNING", "ERROR")):
                 raise VerificationError(f"the C++ design misuses a stream: {line}")
+        if weights and not weights.endswith((scratch / f"{RECEIPT_PORT}.bin").read_bytes()):
+            raise VerificationError(f"{RECEIPT_PORT} of the C++ design gives a wrong checksum of the weights")
         return [np.fromfile(scratch / f"{stream['port']}.bin", np.uint8) for stream in streams["outputs"]]
 
 
@@ -52,17 +55,21 @@ def listen(folder: Path, streams: Streams, inputs: Sequence[np.ndarray], taps: S
         (scratch / "all.cpp").write_text(_AS_ONE_UNIT)
         folders = ["-I", scratch, "-isystem", headers(), "-iquote", (folder / "hls").absolute()]
         run_tool([find.require("c++"), *FLAGS, *folders, "all.cpp", "-o", "testbench"], scratch)
-        return heard(taps, _run_bench(scratch / "testbench", scratch, streams, _packed(streams, inputs)))
+        beats = _packed(streams, inputs)
+        return heard(taps, _run_bench(scratch / "testbench", scratch, streams, beats, weights_of(folder, streams)))
 
 
 def _packed(streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [pack(frames, stream) for frames, stream in zip(inputs, streams["inputs"], strict=True)]
 
 
-def _run_bench(program: Path, scratch: Path, streams: Streams, inputs: Sequence[np.ndarray]) -> list[str]:
+def _run_bench(
+    program: Path, scratch: Path, streams: Streams, inputs: Sequence[np.ndarray], weights: bytes
+) -> list[str]:
     """The lines that it printed. It leaves a file for each output in `scratch`."""
     for data, stream in zip(inputs, streams["inputs"]):
         (scratch / f"{stream['port']}.bin").write_bytes(data.tobytes())
+    (scratch / f"{WEIGHTS_PORT}.bin").write_bytes(weights)
     command = [*_WITH_LARGE_STACK, program, "--write"]
     return run_tool(command, scratch, name="the C++ design", timeout=86400).splitlines()
 

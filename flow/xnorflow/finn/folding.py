@@ -158,7 +158,7 @@ class _FoldingFile:
             cause = f"ram_style of {name} must be one of {', '.join(_MEMORIES)}, not {ram_style!r:.40}"
             self._refuse(cause, name, "ram_style")
         if style == "ultra" and not self._has_ultra_ram:
-            self._denied_uram[name] = "this build has no URAM to use"
+            self._denied_uram[name] = "the board has no URAM"
             return "block"
         if style == "ultra" and not isinstance(layer, MatVec):
             self._denied_uram[name] = "xnorflow puts only weights into URAM"

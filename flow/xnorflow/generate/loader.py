@@ -12,6 +12,7 @@ from xnorflow.hardware.verilog import instantiate
 from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT
 
 UNITS_RESET = "units_rst_n"
+RECEIPT_BYTES = WORD_BITS // 8  # the file ends with them
 
 
 def weights_file(design: Design) -> bytes:
@@ -19,7 +20,7 @@ def weights_file(design: Design) -> bytes:
     if not design.loaded_words:
         return b""
     tables = _tables(design)
-    return tables + zlib.crc32(tables, _key(design)).to_bytes(WORD_BITS // 8, "little")
+    return tables + zlib.crc32(tables, loader_key(design)).to_bytes(RECEIPT_BYTES, "little")
 
 
 def loader_statements(design: Design) -> tuple[str, dict[str, str]]:
@@ -29,7 +30,7 @@ def loader_statements(design: Design) -> tuple[str, dict[str, str]]:
     pins = {name: f".s_load({before}), .m_load({after})" for name, (before, after) in zip(names, pairwise(links))}
     loader = instantiate(
         "xf_loader",
-        {"WORDS": design.loaded_words, "KEY": Bits(WORD_BITS, _key(design))},
+        {"WORDS": design.loaded_words, "KEY": Bits(WORD_BITS, loader_key(design))},
         "loader",
         ".clk(clk), .rst_n(rst_n)",
         _stream_pins("s", WEIGHTS_PORT),
@@ -50,7 +51,7 @@ def _tables(design: Design) -> bytes:
     return b"".join(instance.rtl.load for instance in design.instances)
 
 
-def _key(design: Design) -> int:
+def loader_key(design: Design) -> int:
     """What a core and its weights file share. The start values are built for these very weights, so it follows them."""
     return zlib.crc32(_tables(design))
 

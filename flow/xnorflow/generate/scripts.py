@@ -23,9 +23,7 @@ def script_files(design: Design, board: Board, clock_mhz: float, backend: str) -
     """By path within the build folder."""
     streams = design.streams()
     settings = _settings(streams, board, clock_mhz, backend, scripts=".")
-    of_frames: Streams = {"inputs": streams["inputs"], "outputs": streams["outputs"]}  # the C++ has no loader
-    vitis_settings = _settings(of_frames, board, clock_mhz, backend, scripts=".")
-    files = {**_flow_files(settings), "hls/vitis.tcl": _filled("vitis.tcl", vitis_settings)}
+    files = {**_flow_files(settings), "hls/vitis.tcl": _filled("vitis.tcl", settings)}
     if board.family == ZYNQ_7000:
         files |= {f"toolchains/{path.name}": path.read_text(encoding="utf-8") for path in _TOP_LEVEL}
     return files

@@ -10,12 +10,12 @@ import numpy as np
 from xnorflow.generate.deploy import deploy_files
 from xnorflow.generate.hls import check_widths, hls_files
 from xnorflow.generate.ip.package import hls_ip_files, ip_files
-from xnorflow.generate.loader import weights_file
+from xnorflow.generate.loader import RECEIPT_BYTES, weights_file
 from xnorflow.generate.rtl import rtl_files
 from xnorflow.generate.scripts import script_files
 from xnorflow.generate.shell import identify, shell_files
 from xnorflow.runtime.packing import pack
-from xnorflow.schema import WEIGHTS_PORT
+from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT
 
 if TYPE_CHECKING:
     from xnorflow.design.graph import Design
@@ -40,12 +40,13 @@ def source_files(
     core = rtl_files(design)
     identifier = identify(core, board)
     bench_data = _bench_data(network, design, frames)
-    weights = {f"{WEIGHTS_PORT}.bin": weights_file(design)} if design.loaded_words else {}
+    if load := weights_file(design):
+        bench_data |= {f"{WEIGHTS_PORT}.bin": load, f"{RECEIPT_PORT}.bin": load[-RECEIPT_BYTES:]}
     folders: dict[str, Mapping[str, str | bytes]] = {
         "rtl/": core | shell_files(design, board, identifier),
         "hls/": {**hls_files(design), **bench_data},
         "hls/ip/": hls_ip_files(report, identifier),
-        "ip/": ip_files(core, report, network.host, bench_data | weights),
+        "ip/": ip_files(core, report, network.host, bench_data),
         "deploy/": deploy_files(network, design, board, clock_mhz, identifier, frames),
         "": script_files(design, board, clock_mhz, backend),
     }

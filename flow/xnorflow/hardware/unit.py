@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
-from xnorflow.hardware.integers import all_ones
+from xnorflow.hardware.integers import Count, all_ones
 from xnorflow.hardware.schedule import Schedule
 from xnorflow.hardware.stream import Stream
 from xnorflow.target.cost import Cost
@@ -57,17 +57,30 @@ class Rtl:
     load: bytes = b""  # the words of its loaded tables, in the order of the chain
 
 
+class LoadedTable(Protocol):
+    @property
+    def words(self) -> Count:
+        """That the loader sends it."""
+
+    def hls_type(self, first: int) -> str:
+        """Its class in hls/loaded_table.hpp, if its words begin at that place of a load."""
+
+
 @dataclass(frozen=True)
 class Hls:
     """A call, for one frame, of `xf::FUNCTION<Config>(inputs..., outputs..., tables...)` from `hls/FUNCTION.hpp`.
 
     Config holds the formats In0, In1... and Out0, Out1..., and each constant as a `static constexpr`.
     Tables become constant C arrays of their own shape and integer type.
+
+    With `loaded` tables, Config also has a type for each, and the call has the three streams of hls/chain.hpp after its
+    outputs. They stand in the order of the words in the unit's `Rtl.load`.
     """
 
     function: str
     constants: Mapping[str, int] = field(default_factory=dict)
     tables: Mapping[str, np.ndarray] = field(default_factory=dict)
+    loaded: Mapping[str, LoadedTable] = field(default_factory=dict)
 
 
 class Unit(ABC):

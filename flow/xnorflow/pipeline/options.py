@@ -70,11 +70,6 @@ class Options:
     warnings: tuple[str, ...]
     folding_wins: bool = False  # FINN's rule: where a folding file and the target disagree, the target gives way
 
-    @property
-    def can_load(self) -> bool:
-        """Whether the core may have UltraRAM, and with it a loader. The C++ has neither."""
-        return self.backend == "rtl"
-
     @staticmethod
     def of(board: Any, given: Mapping[str, Any], known: type = BuildOptions) -> Options:
         """Values may be text, as a command line has them. `known` is the table of the options that may be given."""

@@ -6,7 +6,6 @@ Each imports what it needs, since imports are most of the time that an estimate 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -70,7 +69,7 @@ def lower(job: Job) -> str:
 
 
 def fold(job: Job) -> str:
-    from xnorflow.design.fold import fold, fold_to_fit
+    from xnorflow.design.fold import fold_to_fit
     from xnorflow.design.overrides import folding_file
     from xnorflow.design.target import Target
     from xnorflow.pipeline.earlier_folding import read_any_folding
@@ -80,8 +79,6 @@ def fold(job: Job) -> str:
     options = job.options
     network = job.lowered.network
     device = Device.of(options.board, options.clock_mhz)
-    if not options.can_load:
-        device = dataclasses.replace(device, has_ultra_ram=False)
     job.overrides, passed_over = read_any_folding(options.folding, network, job.typed, device)
     if passed_over:
         job.notes.append(passed_over)
@@ -90,10 +87,7 @@ def fold(job: Job) -> str:
         job.warn(text)
 
     def fold_for(target: Target) -> None:
-        if options.can_load:
-            job.design, job.overrides = fold_to_fit(network, options.board, options.clock_mhz, target, job.overrides)
-        else:
-            job.design = fold(network, options.board, options.clock_mhz, target, job.overrides)
+        job.design, job.overrides = fold_to_fit(network, options.board, options.clock_mhz, target, job.overrides)
 
     try:
         fold_for(options.target)
@@ -133,9 +127,7 @@ def estimate(job: Job) -> str:
         backend=options.backend,
         notes=(*job.model.notes, *lowered.notes, *job.notes),
         warnings=job.warnings,
-        advice=lambda: advice(
-            lowered.network, job.design, options.board, options.target, job.overrides, options.can_load
-        ),
+        advice=lambda: advice(lowered.network, job.design, options.board, options.target, job.overrides),
         curve=speed_curve(lowered.network, options.board, options.clock_mhz, job.overrides) if job.writes else (),
     )
     job.report["host"] = host_work(lowered.network, options.board, lowered.host_before, lowered.host_after)

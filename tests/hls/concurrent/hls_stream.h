@@ -52,6 +52,7 @@ inline Process* running = nullptr;
 inline ucontext_t scheduler;
 inline long cycle = 0;
 inline long last_move = 0;
+inline long last_cycle = -LONG_AGO;
 
 inline void wait_a_cycle() { swapcontext(&running->context, &scheduler); }
 
@@ -68,15 +69,23 @@ inline void repeat_frames() {
 inline void start(std::function<void()> frame) {
   Process& process = processes.emplace_back();
   process.frame = frame;
+  process.iteration = cycle;  // later than any before a reset
   getcontext(&process.context);
   process.context.uc_stack.ss_sp = process.stack.get();
   process.context.uc_stack.ss_size = STACK_BYTES;
   makecontext(&process.context, repeat_frames, 0);
 }
 
+// Ends every process, and limits the next run. Static variables keep their values, even those that Vitis would reset.
+inline void reset(long cycles) {
+  processes.clear();
+  last_move = cycle;
+  last_cycle = cycle + cycles;
+}
+
 inline void run() {
   std::minstd_rand random(STALL_SEED);
-  for (; cycle < last_move + PATIENCE; cycle++) {
+  for (; cycle < std::min(last_move + PATIENCE, last_cycle); cycle++) {
     for (Process& process : processes) {
       if (cycle < process.stalled_until) continue;
       if (STALL_SEED && random() % 16 == 0) process.stalled_until = cycle + random() % 40;

@@ -80,7 +80,7 @@ proc top_ports {code} {
   set ports [concat {ap_clk in 1 ap_rst_n in 1} [setting MORE_PORTS]]
   foreach {- bytes name} [regexp -all -inline {Port<(\d+)>::Stream& (\w+)} $parameters] {
     need {[string match "*INTERFACE axis port = $name\n*" $code]} "$name is no AXI stream"
-    lassign [expr {[string match s* $name] ? "in out" : "out in"}] forward back
+    lassign [expr {[string match {[sw]*} $name] ? "in out" : "out in"}] forward back
     append name [setting SUFFIX]
     lappend ports ${name}_TDATA $forward [expr {8 * $bytes}]
     lappend ports ${name}_TVALID $forward 1

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from xnorflow.generate.dataflow import PIPELINE_ALLOWANCE
 from xnorflow.generate.ip.component import DIALOGUE, component_xml, dialogue_script
 from xnorflow.generate.ip.interface import TOP, Interface
 from xnorflow.generate.ip.page import page
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from xnorflow.runtime.host import Host
 
 _SPARE_FRAMES = 4  # for the cycles in which a note's place comes round, and for an estimate that is a little low
-_HLS_CYCLES = 16  # an allowance for each unit, whose pipeline in Vitis is deeper by an amount that only Vitis knows
 _LARGEST_REVISION = 2**31 - 1
 _HLS_CORE = "@CORE@"  # stands for Vitis's files, which vitis.tcl lists in its place
 
@@ -48,9 +47,9 @@ def ip_files(
 
 
 def hls_ip_files(report: Report, core_identifier: int) -> dict[str, str]:
-    """By path within `hls/ip/`: a package that lacks only the core. The C++ has no loader."""
-    interface = dataclasses.replace(Interface.of(report["streams"]), loader=[])
-    more_cycles = _HLS_CYCLES * len(report["layers"])
+    """By path within `hls/ip/`: a package that lacks only the core."""
+    interface = Interface.of(report["streams"])
+    more_cycles = PIPELINE_ALLOWANCE * len(report["layers"])
     top = top_module(interface, frames_inside(report, more_cycles))
     files = _package(interface, {_HLS_CORE: f"{core_identifier}"} | wrapper_files(top), report)
     del files[f"src/{_HLS_CORE}"]

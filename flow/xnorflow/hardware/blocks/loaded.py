@@ -68,5 +68,9 @@ class UltraTable(NamedTuple):
         choosing = Cost(lut=self.width * multiplexer_luts(banks) + banks, ff=self.width + 2 * address_bits(banks))
         return _TAP + counters + Cost(lut=self.row_words, uram=cells) + choosing.only_where(banks > 1)
 
+    def hls_type(self, first: int) -> str:
+        storage = "PAIRED_ULTRA_RAM" if self.paired else "ULTRA_RAM"
+        return f"xf::UltraTable<{first}, {self.depth}, {self.width}, xf::{storage}>"
+
     def _cells(self, ports: int) -> Count:
         return ceil_div(self.depth, CELL_ROWS // ports) * ceil_div(self.width, CELL_WIDTH * ports)

@@ -22,6 +22,7 @@ from xnorflow.hardware.unit import Hls, Rtl, Unit
 from xnorflow.hardware.units.matvec.arithmetic import arithmetic, delay_of, finish
 from xnorflow.hardware.units.matvec.control import one_control_cost, replay_memory, results_queue
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
+from xnorflow.hardware.units.matvec.loaded_call import loaded_call
 from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.module import unit_module, weight_codes
 from xnorflow.hardware.units.matvec.size import Size
@@ -227,12 +228,8 @@ class MatVecUnit(Unit):
         dims = self.dims
         rounds, passes, beats = self.steps
         weights, starts = self._tables(self.layer.weights, self.layer.starts)
-        codes, bits = weight_codes(dims, weights)
-        words = _in_words(codes, bits)
         constants, positions = position_hls(self.layer.classes)
         constants |= {
-            "W_BITS": bits,
-            "WORDS": words.shape[-1],
             "SIMD": dims.simd,
             "PE": dims.pe,
             "GROUPS": dims.groups,
@@ -245,10 +242,12 @@ class MatVecUnit(Unit):
             "THRESHOLD": int(dims.threshold),
         }
         start_type = np.min_scalar_type(-int(np.abs(starts).max()) - 1)
-        tables = {
-            "weights": words,
-            "starts": starts.reshape(-1, dims.pe).astype(start_type),
-        }
+        tables = {"starts": starts.reshape(-1, dims.pe).astype(start_type)}
+        if dims.loaded_table:
+            return loaded_call(dims, constants, tables | positions)
+        codes, bits = weight_codes(dims, weights)
+        tables = {"weights": _in_words(codes, bits), **tables}
+        constants |= {"W_BITS": bits, "WORDS": tables["weights"].shape[-1]}
         if dims.digits > 1:
             constants |= {"DIGITS": dims.digits, "DIGIT_BITS": dims.digit_bits}
         return Hls("serial_matvec" if dims.digits > 1 else "matvec", constants, tables | positions)
