@@ -55,10 +55,10 @@ def test_the_fastest_design_leaves_room_for_the_toolchain(tmp_path):
 
 def test_the_open_flow_gets_a_design_without_dsps(tmp_path):
     g = Graph()
-    model = g.model(g.dense(g.quant(g.input(32), 8), 32, 8, bits=8))
+    model = g.model(g.dense(g.quant(g.input(8), 16), 8, 8, bits=16))
 
     def dsps(toolchain):
-        options = {"target_cycles": 32, "toolchain": toolchain, "until": "generate"}
+        options = {"target_cycles": 64, "toolchain": toolchain, "until": "generate"}
         return xnorflow.build(model, "pynq-z2", tmp_path / toolchain, **options).report["estimate"]["dsp"]
 
     assert dsps("none") > dsps("openxc7") == 0

@@ -1,6 +1,8 @@
 """Products that share a DSP, as netlists, with the values that bring their fields closest to overflowing."""
 
 import random
+import re
+from collections import Counter
 
 import pytest
 
@@ -41,6 +43,13 @@ def test_a_depthwise_layer_packs_its_lanes(bits, dsps, device, tmp_path):
     unit = unit_of(layer, 1, 9, products="dsp", device=device)
     assert unit.counted().cost.dsp == dsps
     check_unit(unit, reference_of(layer), tmp_path, xilinx=True, inputs=frames, stalled_schedule=False)
+
+
+def test_no_net_of_a_shallow_table_reaches_too_many_pins():
+    """With two rows, every column is a constant, the address, or its inverse."""
+    unit = unit_of(random_matvec("UINT4", "INT4", 32, 48), 16, 48, products="dsp", device=ULTRASCALE_DEVICE)
+    pins = Counter(re.findall(r"\bn\d+\b", unit.rtl("unit").files["unit_netlist.sv"]))
+    assert max(pins.values()) <= 2 * ULTRASCALE_DEVICE.most_loads
 
 
 def test_a_threshold_allows_for_centred_inputs(tmp_path):

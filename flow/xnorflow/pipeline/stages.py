@@ -310,7 +310,6 @@ def _write_report(job: Job) -> None:
 
 def _finishing(job: Job) -> Finishing:
     from xnorflow.pipeline.finishing import Finishing
-    from xnorflow.target.boards import Board
 
     return Finishing(job.draft.path, job.report, job.log)
 

@@ -9,11 +9,12 @@ pre-adder subtracts each weight's sign bit from the place just above that weight
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from xnorflow.hardware.blocks.product import DSP_CYCLES, DSP_WIDE_PINS
-from xnorflow.hardware.netlist.bits import ONE, ZERO, Bit, inverse
+from xnorflow.hardware.netlist.bits import ONE, ZERO, Bit, inverse, is_inverted
 from xnorflow.hardware.netlist.heap import Heap
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
@@ -21,7 +22,7 @@ from xnorflow.hardware.units.matvec.packing import Field, Packing
 from xnorflow.hardware.units.matvec.styles.operands import Numbers, Operands
 from xnorflow.target.cost import Cost
 
-PINS_OF_A_WEIGHT_BIT = 2  # a sign also goes to the pre-adder
+_PINS_OF_A_WEIGHT_BIT = 2  # a sign also goes to the pre-adder
 
 
 class _Link(NamedTuple):
@@ -39,7 +40,7 @@ def dsp_heaps(operands: Operands) -> list[Heap]:
     groups = [[_as_packed(netlist, dims, number) for number in group] for group in operands.inputs]
     lanes_of_links = [range(start, min(start + grid.lanes, dims.simd)) for start in range(0, dims.simd, grid.lanes)]
     lateness = [lane // grid.lanes % grid.length for lane in range(dims.simd)]
-    weights = operands.read_staggered_weights(groups, lateness, PINS_OF_A_WEIGHT_BIT)
+    weights = _upright(netlist, operands.read_staggered_weights(groups, lateness, _PINS_OF_A_WEIGHT_BIT))
 
     heaps = []
     for group, inputs in enumerate(groups):
@@ -68,6 +69,15 @@ def _as_packed(netlist: Netlist, dims: Dimensions, number: Sequence[Bit]) -> lis
     *lower, top = number
     bits = [*lower, inverse(top) if dims.packing.centred else top]
     return netlist.shared([netlist.plain(bit) for bit in bits], dims.input_loads)
+
+
+def _upright(netlist: Netlist, weights: list[Numbers]) -> list[Numbers]:
+    """A table in LUTs stores opposite columns once, but a DSP cannot invert. One inverter may serve hundreds."""
+    inverted = Counter(bit for own in weights for number in own for bit in number if is_inverted(bit))
+    made = {
+        bit: netlist.shared([netlist.plain(bit)], _PINS_OF_A_WEIGHT_BIT * uses)[0] for bit, uses in inverted.items()
+    }
+    return [[[made.get(bit, bit) for bit in number] for number in own] for own in weights]
 
 
 def _chain(netlist: Netlist, dims: Dimensions, packing: Packing, links: Sequence[_Link]) -> list[Heap]:
