@@ -58,7 +58,7 @@ def test_the_open_flow_gets_a_design_without_dsps(tmp_path):
     model = g.model(g.dense(g.quant(g.input(8), 16), 8, 8, bits=16))
 
     def dsps(toolchain):
-        options = {"target_cycles": 64, "toolchain": toolchain, "until": "generate"}
+        options = {"target_cycles": 64, "toolchain": toolchain}
         return xnorflow.build(model, "pynq-z2", tmp_path / toolchain, **options).report["estimate"]["dsp"]
 
     assert dsps("none") > dsps("openxc7") == 0
