@@ -3,6 +3,7 @@
 // Each axis is a stage with a line of partial results. For tiles of 2 by 2, the first stage merges each two pixels of
 // a row, and passes on one. The second keeps a row of those, merges the next row into it, and passes that on.
 // A line holds one beat for each that reaches its stage until the same tile comes round again.
+// If a beat holds several pixels of one tile, those are merged before the first stage.
 #pragma once
 
 #include "counter.hpp"
@@ -11,8 +12,18 @@
 
 namespace xf {
 
-// Merges `beat` with its tile's partial result, unless it opens the tile, and keeps that for the tile's next position.
 // A lane that is `falling` takes the least value, since what follows it turns the order round.
+template <typename Config, typename Code>
+Code merged(Code latest_code, Code earlier_code, bool falling) {
+#pragma HLS INLINE
+  using Out = typename Config::Out0;
+  const typename Out::Value latest = Out::decode(latest_code);
+  const typename Out::Value earlier = Out::decode(earlier_code);
+  const bool latest_wins = (latest > earlier) != falling;
+  return Config::SUM ? Out::encode(latest + earlier) : (latest_wins ? latest_code : earlier_code);
+}
+
+// Merges `beat` with its tile's partial result, unless it opens the tile, and keeps that for the tile's next position.
 template <typename Config, typename Line, typename Place, typename Falling>
 void merge(Line& line, Place& place, bool opens, const Falling& falling, typename Config::Out0::Beat& beat) {
 #pragma HLS INLINE
@@ -20,11 +31,7 @@ void merge(Line& line, Place& place, bool opens, const Falling& falling, typenam
   const typename Out::Beat partial = line[place.index()];
   for (int lane = 0; lane < Out::LANES; lane++) {
 #pragma HLS UNROLL
-    const typename Out::Value latest = Out::decode(beat.lane[lane]);
-    const typename Out::Value earlier = Out::decode(partial.lane[lane]);
-    const bool latest_wins = (latest > earlier) != bool(falling[lane]);
-    const typename Out::Value winner = latest_wins ? latest : earlier;
-    if (!opens) beat.lane[lane] = Config::SUM ? Out::encode(latest + earlier) : Out::encode(winner);
+    if (!opens) beat.lane[lane] = merged<Config>(beat.lane[lane], partial.lane[lane], falling[lane]);
   }
   line[place.index()] = beat;
   place.advance();
@@ -40,6 +47,8 @@ void pool(typename Config::In0::Stream& in, typename Config::Out0::Stream& out, 
   using Out = typename Config::Out0;
   using Word = typename Out::Beat;
   constexpr int STAGES = Config::STAGES;
+  constexpr int CHANNELS = Config::CHANNELS;      // of a pixel, as far as they are in a beat
+  constexpr int MERGED = In::LANES / Out::LANES;  // pixels of a beat that share a tile
   constexpr int LENGTH_0 = Config::LENGTH_0;
   constexpr int LENGTH_1 = Config::LENGTH_1;
   constexpr int LENGTH_2 = Config::LENGTH_2;
@@ -74,9 +83,15 @@ void pool(typename Config::In0::Stream& in, typename Config::Out0::Stream& out, 
 
     const typename In::Beat codes = in.read();
     Word beat;
-    for (int lane = 0; lane < In::LANES; lane++) {
+    for (int lane = 0; lane < Out::LANES; lane++) {
 #pragma HLS UNROLL
-      beat.lane[lane] = recode<In, Out>(codes.lane[lane]);
+      const int first = lane / CHANNELS * MERGED * CHANNELS + lane % CHANNELS;
+      beat.lane[lane] = recode<In, Out>(codes.lane[first]);
+      for (int pixel = 1; pixel < MERGED; pixel++) {
+#pragma HLS UNROLL
+        const typename Out::Code next = recode<In, Out>(codes.lane[first + pixel * CHANNELS]);
+        beat.lane[lane] = merged<Config>(next, beat.lane[lane], falling[in_pixel][lane]);
+      }
     }
 
     bool passes = true;  // every stage so far has closed its tile

@@ -36,7 +36,6 @@ void shift_window(typename Config::In0::Stream& in, typename Config::Out0::Strea
   constexpr int X_GAP = Config::X_GAP;
   constexpr int Y_GAP = Config::Y_GAP;
   constexpr int Z_GAP = Config::Z_GAP;
-  constexpr int GROUP_LANES = In::LANES / Config::GROUPS;
   enum Field {
     FLUSHES,  // this step reads nothing
     MAKES,    // the taps hold a window
@@ -74,14 +73,14 @@ void shift_window(typename Config::In0::Stream& in, typename Config::Out0::Strea
     Word word;
     if (!control[FLUSHES]) word = in.read();
 
-    typename Config::Out0::Beat window;
+    typename In::Code taps[TAPS * In::LANES];
+#pragma HLS ARRAY_PARTITION variable = taps complete
     for (int tap = TAPS - 1; tap >= 0; tap--) {
 #pragma HLS UNROLL
       const bool padded = control[PADDED + tap];
       for (int lane = 0; lane < In::LANES; lane++) {
 #pragma HLS UNROLL
-        const int place = window_lane<TAPS, GROUP_LANES>(tap, lane);
-        window.lane[place] = padded ? In::encode(fill[in_pixel][lane]) : word.lane[lane];
+        taps[tap * In::LANES + lane] = padded ? In::encode(fill[in_pixel][lane]) : word.lane[lane];
       }
 
       const bool starts_row = tap % ROW_TAPS == 0;
@@ -94,7 +93,7 @@ void shift_window(typename Config::In0::Stream& in, typename Config::Out0::Strea
         word = exchange(z_lines[tap / PLANE_TAPS], z_oldest.index(), word);
       }
     }
-    if (control[MAKES]) out.write(window);
+    if (control[MAKES]) out.write(picked_windows<Config>(taps));
 
     x_oldest.advance();
     y_oldest.advance();

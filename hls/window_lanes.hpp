@@ -13,4 +13,31 @@ int window_lane(int tap, int lane) {
   return (group * TAPS + tap) * GROUP_LANES + in_group;
 }
 
+// The beat that a unit gives for the words of its taps, each of which holds PIXELS neighbours of a row.
+// With two pixels in a tap, a padded kernel of three finds the windows b c d and c d e in the taps a b, c d and e f.
+template <typename Config, typename Code, int CODES>
+typename Config::Out0::Beat picked_windows(const Code (&taps)[CODES]) {
+#pragma HLS INLINE
+  constexpr int CHANNELS = Config::In0::LANES / Config::PIXELS;
+  constexpr int ROWS = CODES / Config::In0::LANES / Config::ROW_TAPS;
+  constexpr int TERMS = ROWS * Config::KERNEL;
+
+  typename Config::Out0::Beat beat;
+  for (int window = 0; window < Config::WINDOWS; window++) {
+#pragma HLS UNROLL
+    for (int term = 0; term < TERMS; term++) {
+#pragma HLS UNROLL
+      const int along = Config::FIRST + window * Config::STRIDE + term % Config::KERNEL * Config::DILATION;
+      const int tap = term / Config::KERNEL * Config::ROW_TAPS + along / Config::PIXELS / Config::SPACING;
+      const int pixel = tap * Config::PIXELS + along % Config::PIXELS;
+      for (int lane = 0; lane < CHANNELS; lane++) {
+#pragma HLS UNROLL
+        const int place = window_lane<TERMS, CHANNELS / Config::GROUPS>(term, lane);
+        beat.lane[window * TERMS * CHANNELS + place] = taps[pixel * CHANNELS + lane];
+      }
+    }
+  }
+  return beat;
+}
+
 }  // namespace xf

@@ -4,8 +4,13 @@
 // on when the tile closes. Take tiles of 2 x 2 on rows of 6 pixels, with one beat a pixel. The first stage merges
 // neighbours through a line of length 1, and passes on 3 beats a row. The second merges those with the row above,
 // through a line of length 3.
+//
+// If a beat holds several pixels of one tile, a tree merges those before the first stage.
 module xf_pool #(
-    parameter int LANES = 2,             // numbers in a beat
+    parameter int LANES = 2,             // numbers in a beat of results
+    parameter int MERGED = 1,            // pixels that each tree merges
+    parameter int CHANNELS = LANES,      // of such a pixel
+    parameter logic [CHANNELS-1:0] FALLING = '0,  // as for xf_pool_tree
     parameter int IN_BITS = 3,           // of a number that comes in
     parameter int OUT_BITS = 3,          // of a result
     parameter logic [1:0] IN_KIND = 1,   // as for xf_recode
@@ -29,14 +34,14 @@ module xf_pool #(
     parameter logic [RULES*(2*STAGES+LANES)-1:0] COLUMNS = '0,
     parameter bit AHEAD = 0
 ) (
-    input  logic                      clk,
-    input  logic                      rst_n,
-    input  logic [ LANES*IN_BITS-1:0] s_data,
-    input  logic                      s_valid,
-    output logic                      s_ready,
-    output logic [LANES*OUT_BITS-1:0] m_data,
-    output logic                      m_valid,
-    input  logic                      m_ready
+    input  logic                            clk,
+    input  logic                            rst_n,
+    input  logic [MERGED*LANES*IN_BITS-1:0] s_data,
+    input  logic                            s_valid,
+    output logic                            s_ready,
+    output logic [      LANES*OUT_BITS-1:0] m_data,
+    output logic                            m_valid,
+    input  logic                            m_ready
 );
   localparam int WIDTH = LANES * OUT_BITS;
   localparam int COPIES = (WIDTH + LOADS - 1) / LOADS;  // of a tag that every bit reads
@@ -47,24 +52,16 @@ module xf_pool #(
   localparam int FALLS = 2 * STAGES;  // for each lane: the smallest is wanted, as its channel's meaning falls
   localparam int TAGS = FALLS + LANES;
 
-  // Signed numbers compare like unsigned ones once this bit is flipped.
-  localparam logic [OUT_BITS-1:0] SIGN = OUT_BITS'(OUT_KIND == 1) << (OUT_BITS - 1);
-
-  // Whether a > b. Up to five bits that is one or two LUTs, where `>` would make a carry chain.
-  function automatic logic exceeds(input logic [OUT_BITS-1:0] a, input logic [OUT_BITS-1:0] b);
-    exceeds = OUT_BITS > 5 && a > b;
-    for (int i = 0; i < (OUT_BITS > 5 ? 0 : OUT_BITS); i++) exceeds = (a[i] && !b[i]) || (a[i] == b[i] && exceeds);
-  endfunction
-
   // What enters each stage, and what leaves the last.
   wire [(STAGES+1)*WIDTH-1:0] values;
   wire [(STAGES+1)*TAGS-1:0] tags;
   wire [STAGES:0] valid;
   wire unused = &tags[STAGES*TAGS+:TAGS];
 
-  wire room, claim;
-  wire makes = &tags[CLOSES+:STAGES];  // the beat on offer closes its tile on every axis, and so makes a result
-  xf_handshake handshake (.valid(s_valid), .claims(makes), .room, .ready(s_ready), .step(valid[0]), .claim);
+  wire room, step, claim;
+  wire [TAGS-1:0] offered;
+  wire makes = &offered[CLOSES+:STAGES];  // the beat on offer closes its tile on every axis, and so makes a result
+  xf_handshake handshake (.valid(s_valid), .claims(makes), .room, .ready(s_ready), .step, .claim);
 
   xf_sequencer #(
       .LOOPS(LOOPS),
@@ -76,18 +73,35 @@ module xf_pool #(
       .COLUMNS(COLUMNS),
       .AHEAD(AHEAD)
   ) loops (
-      .clk, .rst_n, .step(valid[0]), .control(tags[0+:TAGS])
+      .clk, .rst_n, .step, .control(offered)
   );
 
+  wire [MERGED*WIDTH-1:0] pixels;
   xf_recode #(
-      .LANES(LANES),
+      .LANES(MERGED * LANES),
       .IN_BITS(IN_BITS),
       .IN_KIND(IN_KIND),
       .OUT_BITS(OUT_BITS),
       .OUT_KIND(OUT_KIND)
   ) recode (
-      .codes(s_data), .recoded(values[0+:WIDTH])
+      .codes(s_data), .recoded(pixels)
   );
+
+  localparam int PIXEL = CHANNELS * OUT_BITS;
+  for (genvar tile = 0; tile < LANES / CHANNELS; tile++) begin : g_tile
+    xf_pool_tree #(
+        .PIXELS(MERGED),
+        .CHANNELS(CHANNELS),
+        .BITS(OUT_BITS),
+        .SIGNED(OUT_KIND == 1),
+        .SUM(SUM),
+        .FALLING(FALLING)
+    ) tree (
+        .clk, .pixels(pixels[tile*MERGED*PIXEL+:MERGED*PIXEL]), .merged(values[tile*PIXEL+:PIXEL])
+    );
+  end
+  xf_pulse_delay #(.CYCLES($clog2(MERGED))) steps (.clk, .rst_n, .early(step), .late(valid[0]));
+  xf_delay #(.WIDTH(TAGS), .CYCLES($clog2(MERGED))) tagged_steps (.clk, .early(offered), .late(tags[0+:TAGS]));
 
   for (genvar stage = 0; stage < STAGES; stage++) begin : g_stage
     logic advance;
@@ -117,7 +131,8 @@ module xf_pool #(
             .sum({unused_carry, merged[lane*OUT_BITS+:OUT_BITS]})
         );
       end else begin : g_max
-        wire larger = exceeds(x ^ SIGN, y ^ SIGN);
+        wire larger;
+        xf_exceeds #(.BITS(OUT_BITS), .SIGNED(OUT_KIND == 1)) comparison (.a(x), .b(y), .larger);
         wire wins = opens || larger != tag[FALLS+lane];
         assign merged[lane*OUT_BITS+:OUT_BITS] = wins ? x : y;
       end

@@ -11,9 +11,8 @@
 // The taps are registers, so IN_PLACE they serve as the queue's first place. Any step changes them. So the step after
 // a window claims the place for the next, and waits until that window has moved on.
 module xf_shift_window #(
-    parameter int WIDTH = 4,   // of a word
-    parameter int GROUPS = 1,  // in a word; a beat holds every tap of the first before the second
-    parameter int TAPS = 2,    // words in a window
+    parameter int WIDTH = 4,  // of a word
+    parameter int TAPS = 2,   // words in a window
     // The steps from each tap to the next.
     parameter logic [32*TAPS-1:0] GAPS = 64'd3,
     // For each of those delay lines, the shape that it has in block RAM, as for xf_ram.
@@ -25,6 +24,16 @@ module xf_shift_window #(
     parameter bit IN_PLACE = 0,  // as for xf_credit_fifo; a frame's last step must make a window
     parameter int LOADS = 256,   // as for xf_delay_line and xf_credit_fifo
     parameter int COPIES = 1,    // of the register that moves the lines; at most TAPS
+    // How the taps become a beat, as for xf_window_lanes.
+    parameter int GROUPS = 1,
+    parameter int PIXELS = 1,
+    parameter int WINDOWS = 1,
+    parameter int ROW_TAPS = 2,
+    parameter int SPACING = 1,
+    parameter int KERNEL = 2,
+    parameter int STRIDE = 1,
+    parameter int DILATION = 1,
+    parameter int FIRST = 0,
     // What each step does, as for xf_sequencer.
     parameter int LOOPS = 1,
     parameter int MARKS = 2,
@@ -32,19 +41,19 @@ module xf_shift_window #(
     parameter logic [64*MARKS-1:0] PLACES = {32'd1, 32'd2, 32'd0, 32'd6},
     parameter logic [2*MARKS*RULES-1:0] CONDITIONS = 4'b0110,
     parameter logic [RULES*(2+TAPS+WIDTH)-1:0] COLUMNS = '0,
-    parameter bit AHEAD = 0
+    parameter bit AHEAD = 0,
+    localparam int ROWS = TAPS / ROW_TAPS,
+    localparam int OUT_WIDTH = WINDOWS * ROWS * KERNEL * (WIDTH / PIXELS)
 ) (
-    input  logic                  clk,
-    input  logic                  rst_n,
-    input  logic [     WIDTH-1:0] s_data,
-    input  logic                  s_valid,
-    output logic                  s_ready,
-    output logic [TAPS*WIDTH-1:0] m_data,
-    output logic                  m_valid,
-    input  logic                  m_ready
+    input  logic                 clk,
+    input  logic                 rst_n,
+    input  logic [    WIDTH-1:0] s_data,
+    input  logic                 s_valid,
+    output logic                 s_ready,
+    output logic [OUT_WIDTH-1:0] m_data,
+    output logic                 m_valid,
+    input  logic                 m_ready
 );
-  localparam int PART = WIDTH / GROUPS;  // bits of one group in a word
-
   // What the sequencer says of the next step.
   logic flushes;  // it takes no word
   logic makes;    // it completes a window
@@ -102,18 +111,14 @@ module xf_shift_window #(
     assign {newest, padded, fill} = {brought, brought_padded, brought_fill};
   end
 
-  wire [TAPS*WIDTH-1:0] words, push_data;
+  wire [TAPS*WIDTH-1:0] words, push_data, taps;
   assign words[(TAPS-1)*WIDTH+:WIDTH] = newest;
 
   for (genvar tap = 0; tap < TAPS; tap++) begin : g_tap
     // A register's own set and reset do this with no LUT: the queue's, unless that is a memory.
     wire [WIDTH-1:0] replaced = padded[tap] ? fill : words[tap*WIDTH+:WIDTH];
-    wire [WIDTH-1:0] word;
-    xf_delay #(.WIDTH(WIDTH), .CYCLES(int'(MASKED))) masked (.clk, .early(replaced), .late(word));
-
-    for (genvar group = 0; group < GROUPS; group++) begin : g_group
-      assign push_data[(group*TAPS+tap)*PART+:PART] = word[group*PART+:PART];
-    end
+    xf_delay #(.WIDTH(WIDTH), .CYCLES(int'(MASKED))) masked (
+        .clk, .early(replaced), .late(push_data[tap*WIDTH+:WIDTH]));
 
     if (tap < TAPS - 1) begin : g_line
       xf_delay_line #(
@@ -136,11 +141,27 @@ module xf_shift_window #(
       .clk, .rst_n,
       .claim, .room,
       .push, .push_data,
-      .m_data, .m_valid, .m_ready
+      .m_data(taps), .m_valid, .m_ready
+  );
+
+  xf_window_lanes #(
+      .PART(WIDTH / PIXELS / GROUPS),
+      .GROUPS(GROUPS),
+      .PIXELS(PIXELS),
+      .WINDOWS(WINDOWS),
+      .ROWS(ROWS),
+      .ROW_TAPS(ROW_TAPS),
+      .SPACING(SPACING),
+      .KERNEL(KERNEL),
+      .STRIDE(STRIDE),
+      .DILATION(DILATION),
+      .FIRST(FIRST)
+  ) lanes (
+      .taps, .windows(m_data)
   );
 
 `ifndef SYNTHESIS
-  xf_require #(WIDTH % GROUPS == 0, "GROUPS divides WIDTH") legal_groups ();
+  xf_require #(WIDTH % (PIXELS * GROUPS) == 0, "PIXELS times GROUPS divides WIDTH") legal_groups ();
   xf_require #(!IN_PLACE || !MASKED, "taps that are IN_PLACE are not MASKED") legal_place ();
 `endif
 endmodule

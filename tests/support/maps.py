@@ -111,7 +111,9 @@ def built(layer, device=DEVICE, **folding):
     return next(iter(units_for(layer, 10**12, device, folding)))
 
 
-RING, SHIFT = {"style": "ring"}, {"style": "shift"}
+RING = {"style": "ring"}
+SHIFT = {"style": "shift"}
+DEALT = {"style": "dealt"}
 CASES = {
     "valid window": (window((5, 6, 4), 3, datatype=BIPOLAR), RING | {"simd": 2}),
     "same window in block RAM": (window((4, 5, 2), 3, before=1, fill=(-2, 3)), RING | {"simd": 1, "memory": "block"}),
@@ -128,6 +130,10 @@ CASES = {
     "depthwise shift window": (window((3, 35, 4), 2, before=1, groups=4, fill=range(4)), SHIFT | {"simd": 2}),
     "shift window in block RAM": (window((3, 70, 1), 2, dilation=(1, 3)), SHIFT | {"memory": "block"}),
     "shift window of three axes": (window((3, 4, 3, 1), 2, (1, 2, 1), before=(1, -1, 0), after=1), SHIFT),
+    "dealt window": (window((5, 6, 2), 3, before=1, fill=(-3, 2)), DEALT),
+    "strided dealt window": (window((6, 8, 2), 3, 2, before=1), DEALT),
+    "depthwise dealt window": (window((3, 4, 4), 3, before=1, groups=4, fill=range(4)), DEALT | {"simd": 2}),
+    "dilated dealt signal": (window((24, 1), 3, dilation=3, before=3, datatype=BIPOLAR), DEALT),
     "binary pool": (pool((4, 6, 5), 2, falling=(1, 4), datatype=BIPOLAR), {"pe": 2, "queue": "deep"}),
     "pool that drops the rest": (pool((5, 7, 2), (2, 3), falling=(0,)), {"pe": 2}),
     "pool with partial tiles": (pool((5, 7, 3), (3, 2), partial=True, datatype=UINT8), {"pe": 1}),

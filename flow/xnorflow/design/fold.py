@@ -183,10 +183,13 @@ class _SpeedSearch:
 
 
 def _bound_of_layers(optimiser: Optimiser, slowest: int, most: float, room: np.ndarray | None) -> int:
-    """The fewest cycles that the layers alone allow. They are much quicker to price than whole designs."""
+    """The fewest cycles that the layers alone allow. They are much quicker to price than whole designs.
+
+    A search for speed ends at one pixel in a cycle. Beyond that a design only grows in proportion, up to any board's edge.
+    """
 
     def attempt(cycles: int) -> int | None:
-        picks = optimiser.menu.cheapest(cycles, room)
+        picks = optimiser.menu.cheapest(cycles, room, several_pixels=False)
         if picks is None or fit.price(total_cost(picks), optimiser.board, optimiser.device) > most:
             return None
         return max((unit.cycles for unit in picks), default=1)

@@ -14,7 +14,7 @@ from xnorflow.design.search import least_budget
 from xnorflow.design.target import NO_LIMIT
 from xnorflow.errors import InputError
 from xnorflow.hardware.unit import Unit
-from xnorflow.hardware.units import units_for
+from xnorflow.hardware.units import abreast, units_for
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
 from xnorflow.network.layers import MatVec
@@ -32,6 +32,11 @@ class _Offer(NamedTuple):
     units: list[Unit]
     costs: np.ndarray  # [unit, resource], as `Cost.sites` gives them
 
+    @staticmethod
+    def of(units: list[Unit]) -> _Offer:
+        costs = np.array([unit.cost.sites() for unit in units], float)
+        return _Offer(units, costs.reshape(-1, len(Cost._fields)))
+
 
 class _Priced(NamedTuple):
     price: float
@@ -39,7 +44,10 @@ class _Priced(NamedTuple):
 
 
 class Menu:
-    """`rates` are the prices of the resources, in the order of `Cost`."""
+    """`rates` are the prices of the resources, in the order of `Cost`.
+
+    A layer is offered with several pixels in a cycle only for a budget that it cannot keep with one.
+    """
 
     def __init__(self, device: Device, network: Network, overrides: Overrides, rates: np.ndarray) -> None:
         self._device = device
@@ -48,6 +56,7 @@ class Menu:
         self._may_load = overrides.may_load
         self._rates = rates
         self._offers: dict[Layer, dict[int, _Offer]] = {layer: {} for layer in self._layers}  # by budget
+        self._abreast: dict[tuple[Layer, int], _Offer] = {}  # by layer and budget
         self._pinned: dict[Layer, Unit] = {}  # of the layers whose folding is given in full
         for layer in self._layers:
             units = self._offer(layer, NO_LIMIT).units
@@ -58,6 +67,9 @@ class Menu:
                 self._offers[layer].clear()
 
     def least_cycles(self, layer: Layer) -> int:
+        if fewest := self._fewest_cycles_abreast(layer):
+            return fewest
+
         def quickest_within(budget: int) -> int | None:
             return min((unit.cycles for unit in self._offer(layer, budget).units), default=None)
 
@@ -66,13 +78,19 @@ class Menu:
         return least_budget(quickest_within, 1, reached)
 
     def reaches(self, cycles: int) -> bool:
-        return all(self._offer(layer, cycles).units for layer in self._layers)
+        """Units for many pixels take long to build, so first every layer must stand a chance."""
+        too_slow = [layer for layer in self._layers if not self._offer(layer, cycles).units]
+        if not all((self._fewest_cycles_abreast(layer) or NO_LIMIT) <= cycles for layer in too_slow):
+            return False
+        return all(self._needed(layer, cycles).units for layer in too_slow)
 
-    def cheapest(self, cycles: int, room: np.ndarray | None = None) -> list[Unit] | None:
+    def cheapest(self, cycles: int, room: np.ndarray | None = None, several_pixels: bool = True) -> list[Unit] | None:
         """A unit for each layer; None if one cannot be that fast, or if their sites cannot stay within `room`."""
         picks = []
         for layer in self._layers:
             pick = self._cheapest_for(layer, cycles)
+            if pick is None and several_pixels:
+                pick = self._cheapest_of(self._needed(layer, cycles))
             if pick is None:
                 return None
             picks.append(pick)
@@ -84,7 +102,7 @@ class Menu:
         """As `cheapest`, by a price of all the units together. Every layer must reach `cycles`."""
         if not self._layers:
             return None
-        offers = [self._offer(layer, cycles) for layer in self._layers]
+        offers = [self._needed(layer, cycles) for layer in self._layers]
         rows = cheapest_within([offer.costs for offer in offers], room, price)
         if rows is None:
             return None
@@ -121,8 +139,8 @@ class Menu:
     def _nearly_as_cheap(self, layer: Layer, cycles: int, pick: Unit, margin: float, most: np.ndarray) -> list[_Priced]:
         """From the cheapest. The budget is halved again and again, until its units cost too much."""
         found = [_Priced(float(np.dot(pick.cost, self._rates)), pick)]
-        while cycles:
-            units, costs = self._offer(layer, cycles)
+        units, costs = self._needed(layer, cycles)
+        while units:
             prices = costs @ self._rates
             allowed = np.flatnonzero((costs <= most).all(axis=1))
             offered = sorted((_Priced(float(prices[row]), units[row]) for row in allowed), key=lambda x: x.price)
@@ -130,19 +148,31 @@ class Menu:
                 break
             found = sorted(found + offered, key=lambda x: (x.price, x.unit.cycles))
             cycles = _power_of_two_below(offered[0].unit.cycles)  # a budget that other searches ask for too
+            if not cycles:
+                break
+            units, costs = self._offer(layer, cycles)
         return found
 
     def _cheapest_for(self, layer: Layer, cycles: int) -> Unit | None:
         """What is cheapest within a looser budget is so within this one too, if it keeps it. That spares an offer."""
         looser = min(known for known in (NO_LIMIT, *self._offers[layer]) if known >= cycles)
-        for budget in (looser, cycles):
-            units, costs = self._offer(layer, budget)
-            if not units:
-                return None
-            best = units[(costs @ self._rates).argmin()]
-            if best.cycles <= cycles:
-                break
-        return best
+        best = self._cheapest_of(self._offer(layer, looser))
+        return best if best is None or best.cycles <= cycles else self._cheapest_of(self._offer(layer, cycles))
+
+    def _cheapest_of(self, offer: _Offer) -> Unit | None:
+        return offer.units[(offer.costs @ self._rates).argmin()] if offer.units else None
+
+    def _needed(self, layer: Layer, cycles: int) -> _Offer:
+        """With several pixels in a cycle, if nothing else will do."""
+        if (offer := self._offer(layer, cycles)).units:
+            return offer
+        if (layer, cycles) not in self._abreast:
+            units = abreast(layer, self._device).within(cycles, self._fixed.get(layer.name, {}))
+            self._abreast[layer, cycles] = _Offer.of(units)
+        return self._abreast[layer, cycles]
+
+    def _fewest_cycles_abreast(self, layer: Layer) -> int | None:
+        return abreast(layer, self._device).fewest_cycles(self._fixed.get(layer.name, {}))
 
     def _offer(self, layer: Layer, cycles: int) -> _Offer:
         offers = self._offers[layer]
@@ -156,8 +186,7 @@ class Menu:
                 if self._may_load and _is_worth_loading(layer, fixed, offered):
                     offered += units_for(layer, cycles, self._device, {**fixed, "weights": "ultra"})
                 units = [unit for unit in offered if unit.cycles <= cycles]
-            costs = np.array([unit.cost.sites() for unit in units], float)
-            offers[cycles] = _Offer(units, costs.reshape(-1, len(Cost._fields)))
+            offers[cycles] = _Offer.of(units)
         return offers[cycles]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from xnorflow.hardware.unit import Unit
+from xnorflow.hardware.units.abreast import Abreast
 from xnorflow.hardware.units.add import AddOffers
 from xnorflow.hardware.units.centre import CentreOffers
 from xnorflow.hardware.units.concat import ConcatOffers
@@ -44,10 +45,22 @@ OFFERS: dict[str, type[Offers]] = {
 
 
 def units_for(layer: Layer, cycles: int, device: Device, fixed: Fixed | None = None) -> list[Unit]:
-    """The ways worth considering to build `layer` in at most `cycles` a frame, with the folding keys in `fixed`."""
+    """The ways worth considering to build `layer` in at most `cycles` a frame, with the folding keys in `fixed`.
+
+    They take at most one pixel in a cycle, unless `fixed` says otherwise.
+    """
+    if fixed and abreast(layer, device).is_asked_for(fixed):
+        return abreast(layer, device).as_asked(cycles, fixed)
     if device not in layer.derived:
         layer.derived[device] = OFFERS[layer.kind](layer, device)
     return list(layer.derived[device].within(cycles, fixed or {}))
+
+
+def abreast(layer: Layer, device: Device) -> Abreast:
+    """The ways to build `layer` for several pixels in a cycle."""
+    if (Abreast, device) not in layer.derived:
+        layer.derived[Abreast, device] = Abreast(layer, device, OFFERS[layer.kind])
+    return layer.derived[Abreast, device]
 
 
 def folding_keys(layer: Layer) -> tuple[str, ...]:

@@ -206,6 +206,7 @@ class PoolUnit(Scan):
     def hls(self) -> Hls:
         constants, tables = self._sequencer().hls()
         constants |= {"SUM": int(self._sums), "STAGES": len(self.lines), "ULTRA_LENGTH": self.ultra_length}
+        constants["CHANNELS"] = self.lanes
         for stage, length in itertools.zip_longest(range(_MOST_STAGES), self.lines, fillvalue=1):
             constants[f"LENGTH_{stage}"] = length
         return Hls("pool", constants, tables | {"falling": self._falling.reshape(-1, self.lanes)})

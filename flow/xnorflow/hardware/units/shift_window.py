@@ -19,6 +19,7 @@ from xnorflow.hardware.blocks.credit import MOST_IN_REGISTERS, CreditFifo
 from xnorflow.hardware.blocks.maps.route import Route
 from xnorflow.hardware.blocks.maps.scan import Scan, grid_steps, line_loads
 from xnorflow.hardware.blocks.maps.sequencer import Loop, Sequencer, fill_words, loops_cost, words_cost
+from xnorflow.hardware.blocks.maps.window_lanes import WindowLanes
 from xnorflow.hardware.integers import ceil_div
 from xnorflow.hardware.round_trips import frame_passage, steady_cycles
 from xnorflow.hardware.schedule import Schedule, Steps
@@ -40,17 +41,22 @@ class ShiftWindow(Scan):
     """Gives whole windows from one copy of the rows. It spends a step on each padded pixel after an axis."""
 
     kind = "window"
-    layer: Window
+    layer: Window  # the wide one of `picks`
+    picks: WindowLanes = field(kw_only=True)
     route: Route = field(kw_only=True)
     places: int = field(default=0, kw_only=True)  # of a queue whose first place is the taps; none for any other
 
     @cached_property
     def outputs(self) -> tuple[Stream, ...]:
-        return (Stream.of(self.layer.output, self.lanes * self.layer.taps),)
+        return (self.picks.output(self.inputs[0]),)
+
+    @cached_property
+    def result_bits(self) -> int:
+        return self.picks.used_bits(self.inputs[0])
 
     @property
     def folding(self) -> dict[str, int | str]:
-        return {"simd": self.lanes, "taps": self.layer.taps, "style": "shift", **super().folding}
+        return {"simd": self.lanes, "taps": self.picks.layer.taps, "style": "shift", **super().folding}
 
     @cached_property
     def _listed_lengths(self) -> list[int]:
@@ -83,7 +89,7 @@ class ShiftWindow(Scan):
     @cached_property
     def results(self) -> CreditFifo:
         if self.places:
-            return CreditFifo(self.outputs[0].bits, self.places, in_place=True)
+            return CreditFifo(self.result_bits, self.places, in_place=True)
         return super().results
 
     @cached_property
@@ -154,7 +160,7 @@ class ShiftWindow(Scan):
         cost += loops_cost(self.device, self._loops, route.marks) + words_cost(self._fills) + Cost(ff=self._copies)
         flags = self.layer.taps // _TAPS_PER_PADDING_FLAG if route.padded else 0
         if self._masked:
-            cost += Cost(lut=flags, ff=flags + self.layer.taps * width)
+            cost += Cost(lut=flags, ff=flags + self.result_bits)
         else:  # a flag sets a register of the queue only together with its enable
             cost += Cost(lut=3 * flags, ff=flags)
         if self.places:  # the last tap and the flags must be held
@@ -196,13 +202,13 @@ class ShiftWindow(Scan):
         sequencer.add_words(len(flags), self._fills)
         parameters: dict[str, int | Bits] = {
             "WIDTH": stream.bits,
-            "GROUPS": self.lanes // layer.group_size,
             "TAPS": layer.taps,
             "GAPS": Bits.packing(gaps, INT_BITS),
             **self.line_parameters(gaps),
             "MASKED": int(self._masked),
             "IN_PLACE": int(self.results.in_place),
             "COPIES": self._copies,
+            **self.picks.parameters(stream),
             **self.clock_parameters,
         }
         return Rtl("xf_shift_window", parameters | sequencer.parameters([*flags, stream.bits]))
@@ -210,7 +216,7 @@ class ShiftWindow(Scan):
     def hls(self) -> Hls:
         layer = self.layer
         constants, tables = self._sequencer().hls()
-        constants |= {"STEPS": self.steps, "GROUPS": self.lanes // layer.group_size}
+        constants |= {"STEPS": self.steps, **self.picks.parameters(self.inputs[0])}
         constants["ULTRA_LENGTH"] = self.ultra_length
         for name, taps, gap in itertools.zip_longest("XYZ", layer.kernel[::-1], self._axis_gaps, fillvalue=1):
             constants |= {f"{name}_TAPS": taps, f"{name}_GAP": gap if taps > 1 else 1}

@@ -1,7 +1,7 @@
-"""The sliding window, in two styles: a ring of rows, or a shift register.
+"""The sliding window, in three styles: a ring of rows, a shift register, or queues to which the map is dealt.
 
-The ring reads each window out of a memory, and so can give any number of taps at a time. The shift register gives
-whole windows from one copy of the rows; shift_window.py has it.
+The ring reads each window out of a memory, and so can give any number of taps at a time. The other two give whole
+windows, and can take several pixels in a beat; shift_window.py and dealt_window.py have them.
 """
 
 from __future__ import annotations
@@ -18,11 +18,14 @@ from xnorflow.hardware.blocks.maps.gather import Gather
 from xnorflow.hardware.blocks.maps.gather_choices import in_memories
 from xnorflow.hardware.blocks.maps.route import NO_MIDDLE, Axis, Middle, Route
 from xnorflow.hardware.blocks.maps.scan import scan_variants
+from xnorflow.hardware.blocks.maps.window_lanes import WindowLanes
 from xnorflow.hardware.integers import ceil_div, divisors
 from xnorflow.hardware.unit import Unit
+from xnorflow.hardware.units.dealt_window import DealtWindow, dealt_window
 from xnorflow.hardware.units.offers import Fixed, Offers
 from xnorflow.hardware.units.shift_window import ShiftWindow
 from xnorflow.network.layers.window import Window
+from xnorflow.target.device import Device
 
 _WIDTHS = 4  # how many are offered of each style
 
@@ -30,25 +33,35 @@ _WIDTHS = 4  # how many are offered of each style
 class WindowOffers(Offers[Window]):
     folding_keys = ("simd", "taps", "style", "memory", "queue")
 
+    def __init__(self, layer: Window, device: Device, pixels: int = 1) -> None:
+        self._picks = WindowLanes(layer, pixels)
+        super().__init__(self._picks.wide, device)
+
     def within(self, cycles: int, fixed: Fixed) -> Iterator[Unit]:
         """`simd` channels come in a beat, and `taps` times as many go out."""
-        styles = fixed_choice(self.layer, fixed, "style", ("ring", "shift"))
-        lanes = fixed_choice(self.layer, fixed, "simd", sorted({unit.lanes for unit in self._rings}))
-        taps = fixed_choice(self.layer, fixed, "taps", sorted({unit.ports for unit in self._rings}))
+        styles = fixed_choice(self.layer, fixed, "style", ("ring", "shift", "dealt"))
+        all_taps = self._picks.layer.taps
+        lane_counts = {*self._whole_groups, *(unit.lanes for unit in self._rings)}
+        lanes = fixed_choice(self.layer, fixed, "simd", sorted(lane_counts))
+        taps = fixed_choice(self.layer, fixed, "taps", sorted({all_taps, *(unit.ports for unit in self._rings)}))
         rings = []
         if "ring" in styles and "queue" not in fixed:
             rings = [unit for unit in self._rings if unit.lanes in lanes and unit.ports in taps]
         shifts = []
-        if "shift" in styles and self.layer.taps in taps:
+        if "shift" in styles and all_taps in taps:
             shifts = [unit for unit in self._shifts if unit.lanes in lanes]
-        if not rings and not shifts:
+        dealt = []
+        if "dealt" in styles and all_taps in taps and "queue" not in fixed and "memory" not in fixed:
+            dealt = [unit for unit in self._dealt if unit.lanes in lanes]
+        if not rings and not shifts and not dealt:
             asked = ", ".join(f"{key} {value!r}" for key, value in fixed.items())
             raise InputError(
                 f"{self.layer.name} cannot be built with {asked}. "
-                f"Several taps a beat need a simd of whole groups of {self.layer.group_size}, "
-                f"and several groups need all {self.layer.taps} taps. "
+                f"Several taps a beat need a simd of whole groups of {self._picks.layer.group_size}, "
+                f"and several groups need all {all_taps} taps. Several pixels a beat cannot be a 'ring'. "
                 "Only the style 'shift' has a queue; it needs all taps, and padding that is small "
-                "beside the kernel and the map"
+                "beside the kernel and the map. The style 'dealt' has no choice of memory; it needs all taps, "
+                "short rows, and a map that is exactly the stride times as large as the result"
             )
 
         rings = [unit for unit in rings if unit.cycles <= cycles]
@@ -58,6 +71,7 @@ class WindowOffers(Offers[Window]):
         if fixed.get("queue") == "registers":  # it cannot be made deep, so the narrowest may be slower than their steps
             shifts = [unit for unit in shifts if unit.cycles <= cycles]
         yield from scan_variants(shifts[:_WIDTHS], cycles, fixed)
+        yield from [unit for unit in dealt if unit.cycles <= cycles][:_WIDTHS]
 
     @cached_property
     def route(self) -> Route:
@@ -97,13 +111,17 @@ class WindowOffers(Offers[Window]):
 
     @cached_property
     def _whole_groups(self) -> list[int]:
-        """The lanes that hold whole groups of channels, and divide a pixel."""
+        """The lanes that hold whole groups of channels, and divide a pixel. Several pixels come whole."""
+        if self._picks.pixels > 1:
+            return [self.layer.inputs[0].channels]
         size = self.layer.group_size
         return [count * size for count in divisors(self.layer.inputs[0].channels // size)]
 
     @cached_property
     def _rings(self) -> list[WindowRing]:
         """From the slowest: one tap of part of a group, more taps of one group, and all taps of several groups."""
+        if self._picks.pixels > 1:
+            return []
         size = self.layer.group_size
         rank = len(self.layer.kernel)
         units = [self._ring(lanes, wide_axes=0) for lanes in divisors(size)]
@@ -128,10 +146,18 @@ class WindowOffers(Offers[Window]):
 
     @cached_property
     def _shifts(self) -> list[ShiftWindow]:
-        units = [ShiftWindow(self.device, self.layer, lanes, route=self.route) for lanes in self._whole_groups]
+        units = [
+            ShiftWindow(self.device, self.layer, lanes, picks=self._picks, route=self.route)
+            for lanes in self._whole_groups
+        ]
         first_window_reaches_the_map = all(axis.highest[0] >= 0 for axis in self.route.axes)
         kernel_fits_the_rows = all(length > 0 for length in units[0].lines)
         return units if first_window_reaches_the_map and kernel_fits_the_rows else []
+
+    @cached_property
+    def _dealt(self) -> list[DealtWindow]:
+        units = (dealt_window(self.device, self._picks, lanes) for lanes in self._whole_groups)
+        return [unit for unit in units if unit]
 
 
 class WindowRing(Gather):

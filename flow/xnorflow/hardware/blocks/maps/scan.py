@@ -158,10 +158,15 @@ class Scan(Unit):
             "BLOCK": int(self.block),
         }
 
+    @property
+    def result_bits(self) -> int:
+        """Of a place in its queue."""
+        return self.outputs[0].bits
+
     @cached_property
     def results(self) -> CreditFifo:
         depth = self.round_trip if self.deep else MOST_IN_REGISTERS
-        return CreditFifo(self.outputs[0].bits, depth)
+        return CreditFifo(self.result_bits, depth)
 
     @property
     def clock_parameters(self) -> dict[str, int]:
@@ -171,7 +176,7 @@ class Scan(Unit):
     @cached_property
     def round_trip(self) -> int:
         """Cycles from one claim of a place in the FIFO to the next."""
-        return CreditFifo(self.outputs[0].bits, MOST_IN_REGISTERS).round_trip(self.pipeline)
+        return CreditFifo(self.result_bits, MOST_IN_REGISTERS).round_trip(self.pipeline)
 
     @cached_property
     def closest_three(self) -> int:
