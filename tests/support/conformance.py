@@ -33,7 +33,8 @@ def check_unit(unit, reference, tmp_path, *, xilinx=False, inputs=None, seed=0, 
     """
     schedule = unit.schedule()
     depth = schedule.store + schedule.store_delay + schedule.slack + schedule.delay
-    frames = max(3, -(-(2 * depth + 16) // unit.cycles))
+    may_pass_frames_in_pairs = schedule.slack == 2 and unit.cycles > schedule.steps
+    frames = max(4 if may_pass_frames_in_pairs else 3, -(-(2 * depth + 16) // unit.cycles))
     values = _frames(unit.inputs, _shapes(unit, reference), frames + 1, inputs, seed)
     design = side_by_side([unit])
     phases = _phases(design, frames, depth, seed)

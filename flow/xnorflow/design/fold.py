@@ -185,7 +185,7 @@ class _SpeedSearch:
 def _bound_of_layers(optimiser: Optimiser, slowest: int, most: float, room: np.ndarray | None) -> int:
     """The fewest cycles that the layers alone allow. They are much quicker to price than whole designs.
 
-    A search for speed ends at one pixel in a cycle. Beyond that a design only grows in proportion, up to any board's edge.
+    A search for speed ends at one pixel in a cycle. Beyond that, any design would grow until it filled the board.
     """
 
     def attempt(cycles: int) -> int | None:

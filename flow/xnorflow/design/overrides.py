@@ -14,7 +14,7 @@ from xnorflow.design.graph import Design
 from xnorflow.design.target import NO_LIMIT
 from xnorflow.errors import InputError
 from xnorflow.finn import folding as finn_folding
-from xnorflow.hardware.units import folding_keys, units_for
+from xnorflow.hardware.units import abreast, folding_keys, units_for
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
 from xnorflow.network.layers import KINDS
@@ -115,6 +115,9 @@ class _Reader:
             content, self.network, folding_keys, self._refuse, self.device.has_ultra_ram
         )
         layers = {name: self._layer(name, keys, finn_name) for name, (finn_name, keys) in entries.items()}
+        for name, (finn_name, _) in entries.items():
+            if abreast(self._layers[name], self.device).is_asked_for(layers[name]):  # to FINN, that means nothing
+                self._refuse(f"{finn_name} ({name}) has a PE or SIMD beyond its channels; make it smaller", finn_name)
         return _overrides(layers, warnings=tuple(f"{self.source}: {warning}" for warning in warnings))
 
     def _check_format(self, version: object) -> None:
