@@ -111,8 +111,8 @@ def test_frames_a_second_count_the_memory_port(cycles):
 def test_a_target_out_of_reach_names_the_limit():
     with pytest.raises(InputError, match=r"4 cycles a frame, which is at most 25,000,000 frames .* memory port"):
         fold(DENSE, BOARD, 100, Target(fps=26e6))
-    with pytest.raises(InputError, match=r"takes 6 cycles .* matvec_0 \(node 'Dense<0>'\) at its most parallel"):
-        fold(residual(pixels=6), BOARD, 100, Target(5))
+    with pytest.raises(InputError, match=r"takes 2 cycles .* matvec_0 \(node 'Dense<0>'\) at its most parallel"):
+        fold(residual(pixels=128), BOARD, 100, Target(1))
     slow = read_folding({"layers": {"matvec_1": {"pe": 1, "simd": 4}}}, DENSE, DEVICE)
     with pytest.raises(InputError, match=r"takes 372 cycles .* matvec_1 .* with the folding"):
         fold(DENSE, BOARD, 100, Target(371), slow)
