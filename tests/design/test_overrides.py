@@ -135,7 +135,7 @@ def test_finns_windows_keep_their_places():
 
 def test_what_has_no_effect_is_said():
     content = {
-        "MVAU_hls_0": {"PE": 2, "mem_mode": "internal_decoupled"},
+        "MVAU_hls_0": {"PE": 2, "inFIFODepths": [2]},
         "MVA_hls_1": {"PE": 2},
         "MVAU_hls_7": {"PE": 2},
         "StreamingFIFO_rtl_0": {"depth": 32},
@@ -143,7 +143,7 @@ def test_what_has_no_effect_is_said():
     overrides = read_folding(content, NETWORK, DEVICE)
     assert overrides.layers == {"matvec_0": {"pe": 2}}
     said = "\n".join(overrides.warnings)
-    assert all(word in said for word in ("'MVA_hls_1' matches no", "'MVAU_hls_7' matches no", "FIFO", "mem_mode"))
+    assert all(word in said for word in ("'MVA_hls_1' matches no", "'MVAU_hls_7' matches no", "FIFO", "infifodepths"))
 
 
 def mutated(content, rng):

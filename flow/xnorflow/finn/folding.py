@@ -14,6 +14,10 @@ from xnorflow.network.layers import MatVec, Window
 from xnorflow.system.textfiles import lower_keys, nearest
 
 _MEMORIES = {"auto": "auto", "distributed": "lut", "block": "block", "ultra": "ultra"}  # by FINN's ram_style
+# FINN's mem_mode, under its present and its earlier names.
+_EMBEDDED = ("internal_embedded", "const")
+_DECOUPLED = ("internal_decoupled", "decoupled")
+_EXTERNAL = "external"
 
 Refuse = Callable[..., NoReturn]  # takes the cause, and the keys that lead to it in the file
 
@@ -40,6 +44,14 @@ def translate(
     file = _FoldingFile(content, refuse, has_ultra_ram)
     foldings = file.foldings(network, folding_keys)
     return foldings, file.warnings()
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def _mem_mode(keys: Mapping[str, Any]) -> str:
+    return _word(keys.get("mem_mode", _DECOUPLED[0]))
 
 
 class _FoldingFile:
@@ -137,30 +149,35 @@ class _FoldingFile:
             "ram_style": "weights" if isinstance(layer, MatVec) else "memory",
             "restype": "products",
         }
+        mem_mode = _mem_mode(keys if isinstance(layer, MatVec) else {})
         ours: dict[str, Any] = {}
         for key, value in keys.items():
             if key == "parallel_window" and isinstance(layer, Window) and value == 1:
                 ours["taps"] = layer.taps
-            elif key == "runtime_writeable_weights" and value not in (0, "0"):
+            elif key == "mem_mode" and mem_mode in _EMBEDDED + _DECOUPLED:
+                continue  # either way the weights stay on the chip
+            elif key == "runtime_writeable_weights" and (value in (0, "0") or _word(keys.get("ram_style")) == "ultra"):
+                continue
+            elif key == "runtime_writeable_weights":
                 cause = f"{name} asks for weights that can be written at run time, and ours are constants; set it to 0"
                 self._refuse(cause, name)
             elif spellings.get(key) not in known:
                 self._idle_keys.add(f"{key:.40}")
             elif key == "ram_style":
-                ours[spellings[key]] = self._memory(layer, name, value)
+                ours[spellings[key]] = self._memory(name, value, mem_mode)
             else:
                 ours[spellings[key]] = value
         return ours
 
-    def _memory(self, layer: Layer, name: str, ram_style: Any) -> str:
-        style = str(ram_style).strip().lower()
+    def _memory(self, name: str, ram_style: Any, mem_mode: str) -> str:
+        style = _word(ram_style)
         if style not in _MEMORIES:
             cause = f"ram_style of {name} must be one of {', '.join(_MEMORIES)}, not {ram_style!r:.40}"
             self._refuse(cause, name, "ram_style")
         if style == "ultra" and not self._has_ultra_ram:
             self._denied_uram[name] = "the board has no URAM"
             return "block"
-        if style == "ultra" and not isinstance(layer, MatVec):
-            self._denied_uram[name] = "xnorflow puts only weights into URAM"
+        if style == "ultra" and mem_mode in _EMBEDDED:
+            self._denied_uram[name] = f"its mem_mode, {mem_mode}, keeps the weights constants"
             return "block"
         return _MEMORIES[style]

@@ -91,7 +91,8 @@ def _activations(network: Network, thresholdings: int) -> list[Layer | None]:
     """The reading of FINN's Thresholding layers that gives as many as the file has.
 
     FINN's first one may be the input's quantiser, which is the host's here. FINN may also have merged each activation
-    that follows a matrix into that matrix, or kept them all apart.
+    that follows a matrix into that matrix, or kept them all apart. And its average pool may do its own rounding, which is
+    a layer here.
     """
     matrices = {layer.name for layer in network.layers if isinstance(layer, MatVec)}
     all_apart: list[Layer | None] = []
@@ -103,7 +104,10 @@ def _activations(network: Network, thresholdings: int) -> list[Layer | None]:
             all_apart.append(layer)
             if layer.inputs[0].name not in matrices:
                 unmerged.append(layer)
-    for reading in ([None, *unmerged], [None, *all_apart], all_apart, unmerged):
+    sums = {layer.name for layer in network.layers if isinstance(layer, Pool) and layer.operation == "sum"}
+    readings = [[None, *unmerged], [None, *all_apart], all_apart, unmerged]
+    readings += [[x for x in reading if not (x and x.inputs[0].name in sums)] for reading in readings]
+    for reading in readings:
         if len(reading) == thresholdings:
             return reading
     return [None]
