@@ -91,8 +91,8 @@ def _activations(network: Network, thresholdings: int) -> list[Layer | None]:
     """The reading of FINN's Thresholding layers that gives as many as the file has.
 
     FINN's first one may be the input's quantiser, which is the host's here. FINN may also have merged each activation
-    that follows a matrix into that matrix, or kept them all apart. And its average pool may do its own rounding, which is
-    a layer here.
+    that follows a matrix into that matrix, or kept them all apart. And its average pool may do its own rounding,
+    which is a layer here.
     """
     matrices = {layer.name for layer in network.layers if isinstance(layer, MatVec)}
     all_apart: list[Layer | None] = []
