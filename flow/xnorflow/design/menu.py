@@ -183,7 +183,8 @@ class Menu:
             else:
                 fixed = self._fixed.get(layer.name, {})
                 offered = units_for(layer, cycles, self._device, fixed)
-                if self._may_load and _is_worth_loading(layer, fixed, offered):
+                may_load = self._may_load or (layer.writable and self._device.has_ultra_ram)
+                if may_load and _is_worth_loading(layer, fixed, offered):
                     offered += units_for(layer, cycles, self._device, {**fixed, "weights": "ultra"})
                 units = [unit for unit in offered if unit.cycles <= cycles]
             offers[cycles] = _Offer.of(units)

@@ -52,8 +52,16 @@ def _tables(design: Design) -> bytes:
 
 
 def loader_key(design: Design) -> int:
-    """What a core and its weights file share. The start values are built for these very weights, so it follows them."""
-    return zlib.crc32(_tables(design))
+    """What a core and its weights file share.
+
+    A unit's start values are built for its very weights, so the key follows those. But a writable unit takes any
+    tables of the right form, and its source says what that is.
+    """
+    key = 0
+    for instance in design.instances:
+        rtl = instance.rtl
+        key = zlib.crc32(rtl.files[f"{rtl.module}.sv"].encode() if instance.unit.writable else rtl.load, key)
+    return key
 
 
 def _stream_pins(side: str, port: str) -> str:

@@ -115,6 +115,11 @@ class Unit(ABC):
         """That the loader must give it before it can work. Its `rtl` has the words themselves."""
         return 0
 
+    @property
+    def writable(self) -> bool:
+        """Whether its RTL is the same for every model, with all that training changes in its loaded tables."""
+        return False
+
     def counted(self) -> Unit:
         """The same, with the cells of its netlist in its `cost`, where that was a formula's. This may take a while."""
         return self

@@ -19,6 +19,11 @@ class Network:
     outputs: tuple[Tensor, ...]  # what `host.dequantise` takes, in order
     host: Host
 
+    @property
+    def writable(self) -> bool:
+        """Whether its hardware serves other models too."""
+        return any(layer.writable for layer in self.layers)
+
     def validate(self) -> None:
         """Raise ValueError unless every tensor is made once, before it is read, with the reader's size and type."""
         made: dict[str, Tensor] = {}

@@ -22,6 +22,7 @@ class Layer(ABC):
     inputs: tuple[Tensor, ...]
     output: Tensor
     origin: str = ""  # the ONNX node's name: data, never an identifier
+    writable: bool = False  # its tables are loaded, so no hardware may depend on the numbers in them
 
     @property
     def name(self) -> str:

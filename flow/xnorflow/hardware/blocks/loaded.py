@@ -12,10 +12,12 @@ import numpy as np
 
 from xnorflow.hardware.blocks.ram import ULTRA_CELL, multiplexer_luts
 from xnorflow.hardware.integers import Count, address_bits, ceil_div, where
+from xnorflow.hardware.verilog import Parameters
 from xnorflow.target.cost import Cost
 
 WORD_BITS = 32  # of the loader's stream
 LINK_BITS = WORD_BITS + 3  # of its chain
+CHAIN_PORTS = f"    input  logic [{LINK_BITS - 1}:0] s_load,\n    output logic [{LINK_BITS - 1}:0] m_load,\n"
 
 CELL_ROWS, CELL_WIDTH = ULTRA_CELL
 _READ_CYCLES = 3  # the register of the address, the cell, and its output register
@@ -32,11 +34,29 @@ def load_words(bits: np.ndarray) -> bytes:
     return np.packbits(padded, axis=1, bitorder="little").tobytes()
 
 
+def tap_cost(depth: Count, row_words: Count) -> Cost:
+    """Of a table's `xf_load_tap`, and of what tells each word of a row that it is written."""
+    return _TAP + _PER_COUNTED_BIT * (address_bits(depth) + address_bits(row_words)) + Cost(lut=row_words)
+
+
 class UltraTable(NamedTuple):
     """With arrays for its depth and width, it stands for many tables at once."""
 
     depth: Count
     width: Count
+
+    @property
+    def module(self) -> str:
+        return "xf_ultra_table"
+
+    @property
+    def parameters(self) -> Parameters:
+        return {"DEPTH": self.depth, "WIDTH": self.width, "PAIRED": self.paired}
+
+    @property
+    def levels(self) -> int:
+        """UltraRAMs stand in a few columns, so the way from one takes as long as so many LUTs."""
+        return 1
 
     @property
     def paired(self) -> Count:
@@ -64,9 +84,8 @@ class UltraTable(NamedTuple):
     def cost(self) -> Cost:
         banks = self.banks
         cells = where(self.paired, self._cells(ports=2), self._cells(ports=1))
-        counters = _PER_COUNTED_BIT * (address_bits(self.depth) + address_bits(self.row_words))
         choosing = Cost(lut=self.width * multiplexer_luts(banks) + banks, ff=self.width + 2 * address_bits(banks))
-        return _TAP + counters + Cost(lut=self.row_words, uram=cells) + choosing.only_where(banks > 1)
+        return tap_cost(self.depth, self.row_words) + Cost(uram=cells) + choosing.only_where(banks > 1)
 
     def hls_type(self, first: int) -> str:
         storage = "PAIRED_ULTRA_RAM" if self.paired else "ULTRA_RAM"

@@ -21,6 +21,8 @@ from xnorflow.hardware.units.slice import SliceOffers
 from xnorflow.hardware.units.threshold import ThresholdOffers
 from xnorflow.hardware.units.transpose import TransposeOffers
 from xnorflow.hardware.units.window import WindowOffers
+from xnorflow.hardware.units.writable.sums import WritableAddOffers, WritableRescaleOffers
+from xnorflow.hardware.units.writable.threshold import WritableThresholdOffers
 from xnorflow.network.layer import Layer
 from xnorflow.target.device import Device
 
@@ -42,6 +44,12 @@ OFFERS: dict[str, type[Offers]] = {
     "transpose": TransposeOffers,
     "window": WindowOffers,
 }
+_WRITABLE_OFFERS: dict[str, type[Offers]] = {
+    "add": WritableAddOffers,
+    "matvec": MatVecOffers,
+    "rescale": WritableRescaleOffers,
+    "threshold": WritableThresholdOffers,
+}
 
 
 def units_for(layer: Layer, cycles: int, device: Device, fixed: Fixed | None = None) -> list[Unit]:
@@ -52,7 +60,7 @@ def units_for(layer: Layer, cycles: int, device: Device, fixed: Fixed | None = N
     if fixed and abreast(layer, device).is_asked_for(fixed):
         return abreast(layer, device).as_asked(cycles, fixed)
     if device not in layer.derived:
-        layer.derived[device] = OFFERS[layer.kind](layer, device)
+        layer.derived[device] = _offers_of(layer)(layer, device)
     return list(layer.derived[device].within(cycles, fixed or {}))
 
 
@@ -65,4 +73,8 @@ def abreast(layer: Layer, device: Device) -> Abreast:
 
 def folding_keys(layer: Layer) -> tuple[str, ...]:
     """What a folding file may say of `layer`."""
-    return OFFERS[layer.kind].folding_keys
+    return _offers_of(layer).folding_keys
+
+
+def _offers_of(layer: Layer) -> type[Offers]:
+    return (_WRITABLE_OFFERS if layer.writable else OFFERS)[layer.kind]

@@ -82,7 +82,7 @@ class RescaleOffers(SumOffers[Rescale]):
             "LIMIT_BITS": low.bits,
             "BITS": bits,
             "STAGES": stages,
-            "ROUNDS_UP": _rounding_table(layer),
+            "ROUNDS_UP": rounding_table(layer),
         }
         inputs = {
             "value": value,
@@ -109,7 +109,7 @@ class RescaleUnit(PointwiseUnit):
             "MULTIPLIER_BITS": multipliers.bits,
             "LIMIT_BITS": low.bits,
             "SHIFT": layer.shift,
-            "ROUNDS_UP": _rounding_table(layer).value,
+            "ROUNDS_UP": rounding_table(layer).value,
         }
         return self._hls(constants, multipliers=multipliers, offsets=offsets, low=low, high=high)
 
@@ -119,7 +119,7 @@ def _sum_bits(layer: Rescale) -> int:
     return max(span.signed_bits, layer.shift + 1)
 
 
-def _rounding_table(layer: Rescale) -> Bits:
+def rounding_table(layer: Rescale) -> Bits:
     """`rounds_up` for each of its sixteen cases, the first lowest."""
     negative, odd, half, rest = np.indices((2, 2, 2, 2)).astype(bool)
     return Bits.of_array(rounds_up(layer.rounding, negative, odd, half, rest))

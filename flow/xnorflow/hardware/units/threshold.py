@@ -104,7 +104,7 @@ class ThresholdOffers(Offers[Threshold]):
             lowest = -codes // 2 if target.signed else 0
             common_levels.append(lowest + np.arange(codes))
         ladders = [
-            _Ladder(tests_of(_crossings(edges, levels, wanted, falling), source, falling), wanted[None, None])
+            _Ladder(tests_of(crossings(edges, levels, wanted, falling), source, falling), wanted[None, None])
             for wanted in common_levels
             if 1 < len(wanted) <= _MOST_GROWTH * pieces
         ]
@@ -147,7 +147,7 @@ def _levels_at(values: np.ndarray, edges: np.ndarray, levels: np.ndarray) -> np.
     return np.take_along_axis(levels, pieces, axis=-1)[..., np.argsort(order)]
 
 
-def _crossings(edges: np.ndarray, levels: np.ndarray, wanted: np.ndarray, falling: np.ndarray) -> np.ndarray:
+def crossings(edges: np.ndarray, levels: np.ndarray, wanted: np.ndarray, falling: np.ndarray) -> np.ndarray:
     """For each of `wanted` but the first, the lowest input whose level reaches it or, if `falling`, is below it."""
     level_ranks = np.searchsorted(wanted, levels)
     pieces_below = _counts_below(level_ranks, len(wanted))[..., 1:-1]

@@ -19,6 +19,9 @@ class Add(Layer):
     multipliers: np.ndarray  # [input, channel], or [input, class, channel] if they differ between pixels
     offsets: np.ndarray  # [class, channel]
     classes: Classes = ONE_CLASS
+    # What a writable layer has room for, with the sign.
+    multiplier_bits: int = 0
+    offset_bits: int = 0  # 0 if the offsets are always zero
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
         classes = self.classes.of_pixels()

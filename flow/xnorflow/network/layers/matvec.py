@@ -31,6 +31,9 @@ class MatVec(Layer):
     # What the neighbours show, and an unrolled unit can leave out.
     known: tuple[tuple[int, int], ...] = ()  # inputs that never change, with their values
     unread: tuple[int, ...] = ()  # outputs on which nothing depends
+    # What a writable layer has room for.
+    declared: DataType | None = None  # the type of its weights
+    narrow: bool = False  # none is that type's most negative value
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
         groups, outputs, columns = self.weights.shape
@@ -63,7 +66,7 @@ class MatVec(Layer):
 
     @cached_property
     def weight_type(self) -> DataType:
-        return DataType.holding(self.weights)
+        return self.declared or DataType.holding(self.weights)
 
     @cached_property
     def varying(self) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,9 @@ class Rescale(Layer):
     low: np.ndarray  # [channel]
     high: np.ndarray  # [channel]
     classes: Classes = ONE_CLASS
+    # What a writable layer has room for, with the sign.
+    multiplier_bits: int = 0
+    offset_bits: int = 0  # 0 if the offsets are always zero
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
         exact = self._exact_type()

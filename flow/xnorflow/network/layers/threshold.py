@@ -24,6 +24,7 @@ class Threshold(Layer):
     steps: np.ndarray  # [class, channel, step], sorted along the last axis
     levels: np.ndarray  # [class, channel, step + 1]
     classes: Classes = ONE_CLASS
+    monotonic: bool = False  # of a writable layer: in each channel the levels only rise, or only fall
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
         (values,) = frames

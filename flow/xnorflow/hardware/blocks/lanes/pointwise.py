@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 from xnorflow.hardware.blocks.choices import QUEUES, queue_of
 from xnorflow.hardware.blocks.counters import step_counter_cost
@@ -47,6 +47,8 @@ def encoded(path: Datapath, number: Bus, datatype: DataType) -> Bus:
 @dataclass(frozen=True, eq=False)
 class PointwiseUnit(Unit):
     """Takes a beat of every input in each step. `result`, in `path`, is the bits of an output beat."""
+
+    further_ports: ClassVar[str] = ""  # of its module
 
     device: Device
     layer: Layer
@@ -125,7 +127,7 @@ class PointwiseUnit(Unit):
 module {name}_unit (
     input  logic clk,
     input  logic rst_n,
-    input  logic [{sum(stream.bits for stream in self.inputs) - 1}:0] s_data,
+{self.further_ports}    input  logic [{sum(stream.bits for stream in self.inputs) - 1}:0] s_data,
     input  logic [{count - 1}:0] s_valid,
     output logic [{count - 1}:0] s_ready,
     output logic [{output.bits - 1}:0] m_data,

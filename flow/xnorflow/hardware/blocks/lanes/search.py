@@ -115,7 +115,7 @@ def _compare(
     time = max(bus.time for bus in (value, *entry))
     address = path.address(tests, entry)
     choice_bits = sum(part.bits for part in address)
-    stored = choice_bits >= _PINS or (choice_bits > 0 and path.memory == "block")
+    stored = tests.loaded or choice_bits >= _PINS or (choice_bits > 0 and path.memory == "block")
     group_bits = _STORED_GROUP if stored else _PINS - choice_bits
     groups = ceil_div(value.bits, group_bits)
     if stored:

@@ -51,6 +51,8 @@ class Columns(NamedTuple):
 class Table:
     """Integers of `bits` each, by [class, channel, entry]. An axis along which nothing changes costs no address."""
 
+    loaded = False  # by the driver, so that its numbers cannot go into logic
+
     def __init__(self, values: np.ndarray, bits: int) -> None:
         if (values == values[:1]).all():
             values = values[:1]

@@ -92,15 +92,14 @@ def product_terms(source: int, datatype: DataType, factors: np.ndarray, dsp: Dsp
 
 def _terms(source: int, span: Span, factors: np.ndarray, digit_bits: int, limb_bits: int) -> list[Term]:
     """Each digit of the factors, times each limb of the input."""
-    limbs = _limbs(span, limb_bits)
     return [
         Term(shift + low, source, low, limb, digits)
         for shift, digits in _digits(factors, digit_bits)
-        for low, limb in limbs
+        for low, limb in limbs(span, limb_bits)
     ]
 
 
-def _limbs(span: Span, signed_bits: int) -> list[tuple[int, Span]]:
+def limbs(span: Span, signed_bits: int) -> list[tuple[int, Span]]:
     """An input that is too wide for a signed port is cut into unsigned limbs, and a top one that has its sign.
 
     Gives the lowest bit and the span of each.
@@ -108,8 +107,8 @@ def _limbs(span: Span, signed_bits: int) -> list[tuple[int, Span]]:
     unsigned_bits = signed_bits - 1
     lower_limbs = max(0, ceil_div(span.signed_bits - signed_bits, unsigned_bits))
     top = lower_limbs * unsigned_bits
-    limbs = [(low, Span(0, all_ones(unsigned_bits))) for low in range(0, top, unsigned_bits)]
-    return [*limbs, (top, Span(span.low >> top, span.high >> top))]
+    lower = [(low, Span(0, all_ones(unsigned_bits))) for low in range(0, top, unsigned_bits)]
+    return [*lower, (top, Span(span.low >> top, span.high >> top))]
 
 
 def _digits(factors: np.ndarray, digit_bits: int) -> Iterator[tuple[int, Table]]:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,10 +22,13 @@ from xnorflow.hardware.netlist.heap import Heap, compress
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.digits import present_digits, starts_by_step
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
+from xnorflow.hardware.units.matvec.fed_starts import Arithmetic, fed_start_values, loaded_starts, start_bits
 from xnorflow.hardware.units.matvec.starts import start_values
 from xnorflow.hardware.units.matvec.styles import multiply
 from xnorflow.hardware.units.matvec.styles.operands import Numbers, Operands
 from xnorflow.network.datatype import DataType
+
+_AnyNetlist = TypeVar("_AnyNetlist", bound=Netlist)
 
 
 class _Coding(NamedTuple):
@@ -44,9 +47,9 @@ class _Coding(NamedTuple):
         return (value - self.lowest) // self.stride
 
 
-def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndarray) -> Netlist:
+def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndarray) -> Arithmetic:
     """For weights [row, beat, pe, lane] and start values [class, row, pe]. Its results come as early as they can."""
-    netlist = Netlist(dims.device)
+    netlist = Arithmetic(dims.device)
     inputs = _unsigned_inputs(netlist, dims)
     address = netlist.input("address", address_bits(dims.depth))
     row = address if dims.beats == 1 else netlist.input("row", address_bits(dims.rows))
@@ -58,16 +61,20 @@ def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndar
 
     # With `count` for what a heap's bits add up to over a row, the layer's sum is `constants + stride * count`.
     coding = _Coding.of(dims.x)
-    constants = starts + coding.lowest * _row_sums(weights) - coding.stride * excess
+    over_products = coding.stride * excess - coding.lowest * _row_sums(weights)
+    constants = starts - over_products
     if dims.threshold:
-        width, constants = _comparing_starts(dims.x, weights, excess, constants)
+        width, constants = _comparing_starts(dims, weights, excess, constants)
         dims = dims._replace(sum_bits=width)
     elif coding.stride == 2:
         heaps = [heap.shifted(1) for heap in heaps]
 
     if dims.digits > 1:
         constants = starts_by_step(dims, constants)
-    read_starts = partial(start_values, netlist, name, dims.for_starts, start_address, constants)
+    if loaded_starts(dims):
+        read_starts = partial(fed_start_values, netlist, dims, weights, over_products, constants)
+    else:
+        read_starts = partial(start_values, netlist, name, dims.for_starts, start_address, constants)
     if dims.steps_of_a_sum == 1:
         # With no accumulator, the start value is just more bits for the tree.
         values = read_starts(_earliest_stage(netlist, heaps))
@@ -84,7 +91,7 @@ def delay_of(netlist: Netlist) -> int:
     return netlist.place(netlist.outputs["result"], netlist.delays.level).stage
 
 
-def finish(netlist: Netlist, delay: int) -> Netlist:
+def finish(netlist: _AnyNetlist, delay: int) -> _AnyNetlist:
     """The netlist with every result in that stage, nothing that no result needs, and no crowded register."""
     assert delay_of(netlist) <= delay, "the unit has promised too few stages"
     netlist.outputs["result"] = [netlist.at(bit, delay) for bit in netlist.outputs["result"]]
@@ -120,9 +127,10 @@ def _row_sums(weights: np.ndarray) -> np.ndarray:
 
 
 def _comparing_starts(
-    x: DataType, weights: np.ndarray, excess: np.ndarray, constants: np.ndarray
+    dims: Dimensions, weights: np.ndarray, excess: np.ndarray, constants: np.ndarray
 ) -> tuple[int, np.ndarray]:
     """The width of a count, and its start values, such that its top bit says whether the sum is 0 or more."""
+    x = dims.x
     coding = _Coding.of(x)
     low = coding.unsigned(x.low)
     high = coding.unsigned(x.high)
@@ -134,7 +142,7 @@ def _comparing_starts(
     # The count from which the sum is not negative. One that lies out of reach moves to the edge, and saves bits.
     thresholds = np.clip(-(constants // coding.stride), least, most + 1)
     reach = int(np.maximum(thresholds - least, most + 1 - thresholds).max())
-    top_column = address_bits(reach)
+    top_column = start_bits(dims) - 1 if dims.writable else address_bits(reach)
     return top_column + 1, (1 << top_column) - thresholds
 
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from xnorflow.hardware.blocks.loaded import UltraTable
+from xnorflow.hardware.blocks.ram_table import RamTable
 from xnorflow.hardware.blocks.rom import Rom
 from xnorflow.hardware.integers import Count, address_bits, ceil_div, where
 from xnorflow.hardware.netlist.counters import Prices
@@ -48,6 +49,7 @@ class Dimensions(NamedTuple):
     digits: int  # steps, of the wired style, that each take a part of every input's bits
     block: bool  # the weights are in blocks of memory, and not in LUTs
     ultra: bool  # those blocks are UltraRAM, which is loaded
+    writable: bool  # the weights are loaded wherever they lie, and so is all that follows from them
 
     pe: Count
     simd: Count
@@ -127,10 +129,12 @@ class Dimensions(NamedTuple):
     @property
     def weight_table(self) -> Table | FedTable:
         rom = Rom(self.device, self.depth, self.pe * self.simd * self.stored_bits, self.block)
-        return FedTable(rom) if self.ultra else Table(rom)
+        if self.ultra:
+            return FedTable(rom, UltraTable(rom.depth, rom.width))
+        return FedTable(rom, RamTable(*rom)) if self.writable else Table(rom)
 
     @property
-    def loaded_table(self) -> UltraTable | None:
+    def loaded_table(self) -> UltraTable | RamTable | None:
         table = self.weight_table
         return table.memory if isinstance(table, FedTable) else None
 

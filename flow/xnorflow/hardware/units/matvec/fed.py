@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorflow.hardware.blocks.loaded import UltraTable
+from xnorflow.hardware.blocks.ram_table import RamTable
 from xnorflow.hardware.blocks.rom import Rom
 from xnorflow.hardware.integers import Count
 from xnorflow.hardware.netlist.bits import Bit
@@ -15,21 +16,16 @@ from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.target.cost import Cost
 
-_LEVELS_OF_WIRE = 1  # UltraRAMs stand in a few columns, so the way from one takes as long as so many LUTs
-
 
 class FedTable(NamedTuple):
     """It takes the place of a `Table`, and has the same members. `rom` only gives its size."""
 
     rom: Rom
-
-    @property
-    def memory(self) -> UltraTable:
-        return UltraTable(self.rom.depth, self.rom.width)
+    memory: UltraTable | RamTable
 
     @property
     def address_loads(self) -> Count:
-        return 1  # the memory's own register
+        return 1  # the memory sees to them
 
     @property
     def cost(self) -> Cost:
@@ -38,7 +34,7 @@ class FedTable(NamedTuple):
     def staging(self, address: Staging) -> Staging:
         """The memory takes its address straight from the unit's counters."""
         device = self.rom.device
-        return Staging(device, self.memory.latency, device.time_of_levels(_LEVELS_OF_WIRE))
+        return Staging(device, self.memory.latency, device.time_of_levels(self.memory.levels))
 
     def lead(self, spare_time: Count) -> Count:
         return self.memory.latency
@@ -47,5 +43,5 @@ class FedTable(NamedTuple):
         self, netlist: Netlist, name: str, bits: np.ndarray, address: Sequence[Bit], stage: int, loads: int = 1
     ) -> list[Bit]:
         """Adds the port `weights`. Nothing that is built from it depends on the values in `bits`."""
-        row = netlist.input("weights", self.rom.width, stage=self.memory.latency, lut_levels=_LEVELS_OF_WIRE)
+        row = netlist.input("weights", self.rom.width, stage=self.memory.latency, lut_levels=self.memory.levels)
         return [netlist.shared([bit], loads)[0] for bit in row]

@@ -67,7 +67,7 @@ class _Grid:
         possible = self.depths > (1 if block else 0)  # the weights of a single step are in no memory
         if dsp:
             return {"dsp": possible}
-        if block:
+        if block or self.dims.writable:  # the other styles build the weights into the logic
             return {"stored": possible}
         wired = self.depths == 1
         paired = self._worth_pairing
@@ -102,6 +102,7 @@ def _dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray
         digits=1,
         block=False,
         ultra=False,
+        writable=layer.writable,
         pe=pe,
         simd=simd,
         groups=side_by_side,
@@ -160,6 +161,8 @@ class Foldings:
         if type(digits) is not int or digits not in useful:
             choices = ", ".join(map(str, useful))
             raise InputError(f"{self.name}: digits is {digits!r}; for inputs of {self.x}, use one of {choices}")
+        if digits > 1 and self.matrix.layer.writable:
+            raise InputError(f"{self.name}: only wired weights take digits, and these are writable; leave digits out")
         wired = {"pe": self.groups * self.outputs, "simd": self.inputs, "weights": "lut", "products": "lut"}
         for key, value in others.items():
             if digits > 1 and value not in (None, wired[key]):

@@ -35,6 +35,8 @@ class Matrix:
     @cached_property
     def narrow(self) -> bool:
         """Whether no weight is its type's most negative value. More of them may then fit a DSP's port."""
+        if self.layer.writable:
+            return self.layer.narrow
         return bool(self.layer.weight_type.low < min(0, self.layer.weights.min()))
 
     @property
@@ -43,10 +45,23 @@ class Matrix:
         return 2 if self.layer.inputs[0].datatype.bipolar else 1
 
     @cached_property
+    def widest_range(self) -> int:
+        """How many values lie from one output's least sum to its largest. If writable, with any weights."""
+        layer = self.layer
+        if not layer.writable:
+            least, most = layer.sum_range
+            return int((most - least).max() + 1)
+        x = layer.inputs[0].datatype
+        weight = layer.weight_type
+        return int(layer.weights.shape[-1] * max(-weight.low, weight.high) * (x.high - x.low) + 1)
+
+    @cached_property
     def sum_bits(self) -> int:
         """Of the output or, if that is a comparison, of the furthest that a sum can lie from its threshold."""
         if not self.layer.compares:
             return self.layer.output.datatype.bits
+        if self.layer.writable:
+            return 1 + address_bits(ceil_div(self.widest_range, self._stride))
         least, most = self.layer.sum_range
         thresholds = -self.layer.starts
         reach = int(np.maximum(thresholds - least, most + 1 - thresholds).max())
@@ -55,6 +70,8 @@ class Matrix:
     @cached_property
     def spread_bits(self) -> int:
         """Of the distance from the least threshold to the largest."""
+        if self.layer.writable:
+            return self.sum_bits
         return (int(np.ptp(self.layer.starts)) // self._stride).bit_length()
 
     @cached_property

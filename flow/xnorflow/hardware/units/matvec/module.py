@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from xnorflow.hardware.blocks.loaded import LINK_BITS, load_words
+from xnorflow.hardware.blocks.loaded import CHAIN_PORTS, LINK_BITS, load_words
 from xnorflow.hardware.blocks.rom import hex_lines, pack_rows
 from xnorflow.hardware.integers import port_bits
-from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.netlist.verilog import module_body
-from xnorflow.hardware.unit import Rtl
+from xnorflow.hardware.unit import Bits, Rtl
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
+from xnorflow.hardware.units.matvec.fed_starts import Arithmetic, FedStarts
 from xnorflow.hardware.verilog import Parameters, instantiate
 
 
 def weight_codes(dims: Dimensions, weights: np.ndarray) -> tuple[np.ndarray, int]:
-    """Weights [address, pe, lane] for the twin and the C++, and their bits: one for bipolar, more for signed."""
+    """Weights [address, pe, lane] for the C++, and their bits: one for bipolar, more for signed."""
     codes = weights.reshape(-1, dims.pe, dims.simd)
     if dims.weight.bipolar:
         return (codes > 0).astype(np.int8), 1
@@ -25,45 +23,22 @@ def weight_codes(dims: Dimensions, weights: np.ndarray) -> tuple[np.ndarray, int
     return codes, signed_bits
 
 
-class _StoredCoding(NamedTuple):
-    """How a style reads its table: a weight is `lowest + stride * (code ^ flip)`."""
-
-    lowest: int
-    stride: int = 1
-    flip: int = 0
-
-    @staticmethod
-    def of(dims: Dimensions) -> _StoredCoding:
-        sign = 1 << (dims.stored_bits - 1)
-        if dims.weight.low >= 0:
-            return _StoredCoding(lowest=0)
-        if dims.weight.bipolar and dims.style != "dsp":
-            return _StoredCoding(lowest=-1, stride=2)
-        return _StoredCoding(lowest=-sign, flip=sign)  # two's complement
-
-    def codes(self, weights: np.ndarray) -> np.ndarray:
-        return (weights.astype(np.int32) - self.lowest) // self.stride ^ self.flip
-
-
 def unit_module(
     name: str,
     dims: Dimensions,
     *,
     control: Parameters,
-    netlist: Netlist,
+    netlist: Arithmetic,
     weights: np.ndarray,
     starts: np.ndarray,
     sum_bits: int,
 ) -> Rtl:
     """`control` is for `xf_matvec`. The weights, start values and bits of a sum are for the twin."""
-    codes, weight_bits = weight_codes(dims, weights)
-    weights_file = f"{name}_weights.mem"
-    starts_file = f"{name}_starts.mem"
-    twin = {
+    twin: dict[str, int | Bits | str] = {
         "X_BITS": dims.x.bits,
         "X_SIGNED": dims.x.signed,
         "X_BIPOLAR": dims.x.bipolar,
-        "W_BITS": weight_bits,
+        **weight_coding(dims),
         "SIMD": dims.simd,
         "PE": dims.pe,
         "GROUPS": dims.groups,
@@ -75,30 +50,39 @@ def unit_module(
         "CLASSES": dims.classes,
         "LAG": dims.lag,
         "DELAY": control["DELAY"],
-        "WEIGHTS": weights_file,
-        "STARTS": starts_file,
     }
+    files = dict(netlist.files)
     load = b""
-    memories = {}
     if table := dims.loaded_table:
-        coding = _StoredCoding.of(dims)
-        load = load_words(pack_rows(coding.codes(weights.reshape(dims.depth, -1)), dims.stored_bits))
-        del twin["DEPTH"], twin["WEIGHTS"]
-        twin["W_BITS"] = dims.stored_bits
-        twin |= {"W_LOWEST": coding.lowest, "W_STRIDE": coding.stride, "W_FLIP": coding.flip, "W_LAG": table.latency}
+        twin |= {"W_FED": True, "W_LAG": table.latency}
+        load += load_words(stored_weights(dims, weights.reshape(dims.depth, -1)))
     else:
-        memories[weights_file] = hex_lines(pack_rows(codes.reshape(-1, dims.simd), weight_bits))
-    files = {
-        **netlist.files,
-        f"{name}_netlist.sv": _netlist_source(name, dims, netlist),
-        f"{name}_unit.sv": _unit_source(name, dims, control, twin),
-        **memories,
-        starts_file: hex_lines(pack_rows(starts.reshape(-1, 1), sum_bits)),
-    }
+        twin["WEIGHTS"] = f"{name}_weights.mem"
+        files[f"{name}_weights.mem"] = hex_lines(stored_weights(dims, weights.reshape(-1, dims.simd)))
+    if netlist.fed_starts:
+        twin |= netlist.fed_starts.twin
+        load += netlist.fed_starts.load
+    else:
+        twin["STARTS"] = f"{name}_starts.mem"
+        files[f"{name}_starts.mem"] = hex_lines(pack_rows(starts.reshape(-1, 1), sum_bits))
+    files[f"{name}_netlist.sv"] = _netlist_source(name, dims, netlist)
+    files[f"{name}_unit.sv"] = _unit_source(name, dims, netlist.fed_starts, control, twin)
     return Rtl(f"{name}_unit", files=files, load=load)
 
 
-def _arithmetic_inputs(dims: Dimensions) -> dict[str, int]:
+def weight_coding(dims: Dimensions) -> Parameters:
+    """How the twin is to read `stored_weights`."""
+    is_one_bit = dims.weight.bipolar and dims.stored_bits == 1
+    return {"W_BITS": dims.stored_bits, "W_SIGNED": dims.weight.low < 0 and not is_one_bit, "W_BIPOLAR": is_one_bit}
+
+
+def stored_weights(dims: Dimensions, weights: np.ndarray) -> np.ndarray:
+    """The bits [row, column] of weights [row, any], as the unit's style reads them."""
+    codes = (weights > 0).astype(np.int8) if weight_coding(dims)["W_BIPOLAR"] else weights
+    return pack_rows(codes, dims.stored_bits)
+
+
+def _arithmetic_inputs(dims: Dimensions, starts: FedStarts | None) -> dict[str, int]:
     """The width of each port from `xf_matvec`, or from a loaded table, to the arithmetic."""
     loaded = dims.loaded_table
     return {
@@ -109,23 +93,40 @@ def _arithmetic_inputs(dims: Dimensions) -> dict[str, int]:
         "row": port_bits(dims.rows),
         "pixel_class": port_bits(dims.classes),
         **({"weights": loaded.width} if loaded else {}),
+        **({"starts": starts.table.width} if starts else {}),
     }
 
 
-def _unit_source(name: str, dims: Dimensions, control: Parameters, twin: Parameters) -> str:
+def _loaded_tables(dims: Dimensions, starts: FedStarts | None) -> str:
+    """Their statements, in the order of the loader's chain."""
+    weights = dims.loaded_table
+    if not weights:
+        return ""
+    onward = ".m_load(past_weights)" if starts else ".m_load"
+    lines = [instantiate(weights.module, weights.parameters, "weight_table", f".data(weights), {onward}", ".*")]
+    if starts:
+        bits = port_bits(starts.table.depth)
+        address = "{pixel_class, row}" if dims.rows > 1 else "pixel_class"
+        waiting = {"WIDTH": bits, "CYCLES": starts.wait}
+        pins = ".clk, .s_load(past_weights), .m_load, .address(start_address), .data(starts)"
+        lines = [
+            f"  wire [{LINK_BITS - 1}:0] past_weights;",
+            f"  wire [{bits - 1}:0] start_address;",
+            *lines,
+            instantiate("xf_delay", waiting, "start_wait", f".clk, .early({bits}'({address})), .late(start_address)"),
+            instantiate(starts.table.module, starts.table.parameters, "start_table", pins),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _unit_source(name: str, dims: Dimensions, starts: FedStarts | None, control: Parameters, twin: Parameters) -> str:
     result_bits = dims.pe * dims.out_bits
-    widths = _arithmetic_inputs(dims) | {"result": result_bits}
+    widths = _arithmetic_inputs(dims, starts) | {"result": result_bits}
     wires = "".join(f"  wire [{width - 1}:0] {port};\n" for port, width in widths.items())
-    twin_module = "xf_dot_product"
-    # The twin takes whole inputs, so of a pixel's digits it works in the first only.
-    twin_ports = [".step(step && first)", ".address(1'b0)"] if dims.digits > 1 else []
-    chain_ports = ""
-    table = ""
-    if loaded := dims.loaded_table:
-        twin_module = "xf_fed_dot_product"
-        chain_ports = f"    input  logic [{LINK_BITS - 1}:0] s_load,\n    output logic [{LINK_BITS - 1}:0] m_load,\n"
-        shape = {"DEPTH": loaded.depth, "WIDTH": loaded.width, "PAIRED": loaded.paired}
-        table = instantiate("xf_ultra_table", shape, "weight_table", ".data(weights)", ".*") + "\n"
+    twin_ports = [f".{port}(1'b0)" for port in ("weights", "starts") if port not in widths]
+    if dims.digits > 1:  # the twin takes whole inputs, so of a pixel's digits it works in the first only
+        twin_ports += [".step(step && first)", ".address(1'b0)"]
+    chain_ports = CHAIN_PORTS if dims.loaded_table else ""
     return f"""\
 // Generated by xnorflow: one matrix-vector unit.
 module {name}_unit (
@@ -139,18 +140,19 @@ module {name}_unit (
     input  logic m_ready
 );
 {wires}
-{table}{instantiate("xf_matvec", control, "control", ".*")}
+{_loaded_tables(dims, starts)}{instantiate("xf_matvec", control, "control", ".*")}
 `ifdef XNORFLOW_XILINX
   {name}_netlist arithmetic (.*);
 `else
-{instantiate(twin_module, twin, "arithmetic", *twin_ports, ".*")}
+{instantiate("xf_dot_product", twin, "arithmetic", *twin_ports, ".*")}
 `endif
 endmodule
 """
 
 
-def _netlist_source(name: str, dims: Dimensions, netlist: Netlist) -> str:
-    inputs = "".join(f"    input  wire [{width - 1}:0] {port},\n" for port, width in _arithmetic_inputs(dims).items())
+def _netlist_source(name: str, dims: Dimensions, netlist: Arithmetic) -> str:
+    widths = _arithmetic_inputs(dims, netlist.fed_starts)
+    inputs = "".join(f"    input  wire [{width - 1}:0] {port},\n" for port, width in widths.items())
     return f"""\
 // Generated by xnorflow: what xf_dot_product computes for {name}, in Xilinx primitives.
 `ifdef XNORFLOW_XILINX

@@ -50,7 +50,7 @@ def products_of(dims: Dimensions, matrix: Matrix) -> Products:
         return _paired(dims)
     if dims.style == "dsp":
         return _dsp(dims)
-    if not dims.block and not dims.weight.bipolar:
+    if dims.weights_are_logic and not dims.weight.bipolar:
         dims = dims._replace(simd=_live_lanes(dims, matrix))
     return _stored(dims)
 
@@ -58,7 +58,7 @@ def products_of(dims: Dimensions, matrix: Matrix) -> Products:
 def distinct_columns(table: Table | FedTable) -> Table | FedTable:
     """In LUTs, equal columns are stored once."""
     rom = table.rom
-    if rom.block:
+    if rom.block or isinstance(table, FedTable):
         return table
     return Table(rom._replace(width=np.ceil(_distinct(rom.width, bits=rom.depth - 1)).astype(np.int64)))
 

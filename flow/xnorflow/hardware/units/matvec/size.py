@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xnorflow.hardware.blocks.ram_table import RamTable
 from xnorflow.hardware.integers import Count, address_bits, all_ones, ceil_div, for_each
 from xnorflow.hardware.netlist.tree_size import tree_size
 from xnorflow.hardware.units.matvec.control import control_cost
@@ -158,6 +159,8 @@ def _serial_starts_cost(dims: Dimensions) -> Cost:
 def _start_table_cost(dims: Dimensions) -> Cost:
     """For one folding."""
     rom = dims.start_table.rom
+    if dims.writable:
+        return RamTable.cheapest(dims.device, rom.depth, rom.width).cost
     if is_packed(dims):
         table: Table | FedTable = Table(rom._replace(width=dims.pe * min(dims.spread_bits, dims.sum_bits)))
         unpacking = Cost(lut=dims.pe)

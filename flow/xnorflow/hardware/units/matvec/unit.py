@@ -15,13 +15,14 @@ from xnorflow.hardware.blocks.position import position_hls, position_parameters
 from xnorflow.hardware.blocks.ram import Ram
 from xnorflow.hardware.integers import all_ones
 from xnorflow.hardware.netlist.count import count_cells
-from xnorflow.hardware.netlist.netlist import Netlist, slowest_cell
+from xnorflow.hardware.netlist.netlist import slowest_cell
 from xnorflow.hardware.schedule import Schedule, Steps
 from xnorflow.hardware.stream import Stream
 from xnorflow.hardware.unit import Hls, Rtl, Unit
 from xnorflow.hardware.units.matvec.arithmetic import arithmetic, delay_of, finish
 from xnorflow.hardware.units.matvec.control import one_control_cost, replay_memory, results_queue
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
+from xnorflow.hardware.units.matvec.fed_starts import Arithmetic, loaded_starts
 from xnorflow.hardware.units.matvec.loaded_call import loaded_call
 from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.module import unit_module, weight_codes
@@ -101,9 +102,12 @@ class MatVecUnit(Unit):
         return self.size.cost
 
     @property
+    def writable(self) -> bool:
+        return self.dims.writable
+
+    @property
     def loaded_words(self) -> int:
-        table = self.dims.loaded_table
-        return table.words if table else 0
+        return sum(table.words for table in (self.dims.loaded_table, loaded_starts(self.dims)) if table)
 
     @property
     def _used_bits(self) -> int:
@@ -130,9 +134,11 @@ class MatVecUnit(Unit):
             return _Trial(self.size.promised_delay, longest_stage, self.size.cost)
         netlist = self._netlist(self.layer.name)
         loaded = self.dims.loaded_table
-        operands_lag = loaded.latency if loaded else self.dims.lag
+        operands_lag = max(self.dims.lag, loaded.latency if loaded else 0)
         delay = max(operands_lag + 1, delay_of(netlist))  # the twin needs so many
         cells = count_cells(finish(netlist, delay)) + (loaded.cost if loaded else Cost())
+        if starts := netlist.fed_starts:
+            cells += starts.cost
         return _Trial(delay, netlist.longest_stage, cells + one_control_cost(self.dims, self.layer.classes, delay))
 
     def counted(self) -> MatVecUnit:
@@ -178,7 +184,7 @@ class MatVecUnit(Unit):
             starts -= dims.spare_lanes
         return weights.reshape(dims.rows, dims.pe, beats, -1).swapaxes(1, 2), starts.reshape(-1, dims.rows, dims.pe)
 
-    def _netlist(self, name: str) -> Netlist:
+    def _netlist(self, name: str) -> Arithmetic:
         if self.dims.style == "wired":
             weights, starts = self._tables(*self.matrix.wired)
         else:
@@ -188,9 +194,7 @@ class MatVecUnit(Unit):
     @property
     def _full_sum_bits(self) -> int:
         """Enough for any sum with its start, and for its sign."""
-        least, most = self.layer.sum_range
-        widest_range = int((most - least).max() + 1)
-        return max(widest_range.bit_length() + 1, self.dims.out_bits)
+        return max(self.matrix.widest_range.bit_length() + 1, self.dims.out_bits)
 
     def rtl(self, name: str) -> Rtl:
         rounds, passes, _ = self.steps
@@ -241,9 +245,10 @@ class MatVecUnit(Unit):
             "USED_LANES": self._used_bits // dims.x.bits,
             "THRESHOLD": int(dims.threshold),
         }
-        start_type = np.min_scalar_type(-int(np.abs(starts).max()) - 1)
+        largest_start = 1 << self._full_sum_bits if dims.writable else int(np.abs(starts).max())
+        start_type = np.min_scalar_type(-largest_start - 1)
         tables = {"starts": starts.reshape(-1, dims.pe).astype(start_type)}
-        if dims.loaded_table:
+        if dims.ultra and not dims.writable:
             return loaded_call(dims, constants, tables | positions)
         codes, bits = weight_codes(dims, weights)
         tables = {"weights": _in_words(codes, bits), **tables}
