@@ -29,8 +29,8 @@ struct Load {
   static constexpr uint32_t KEY = KEY_;  // as the starting value of zlib's crc32
 };
 
-// Follows the orders for one process.
-template <typename Load>
+// Follows the orders for one process, which calls `after_step` STEPS times in a frame.
+template <typename Load, int STEPS>
 class Listener {
  public:
   // Once in each turn of the process's loop. Between two frames or loads, it waits for the next order.
@@ -39,6 +39,11 @@ class Listener {
     if (!busy) loading = orders.read() == LOAD_ORDER;
     busy = true;
     return loading;
+  }
+
+  bool frame_has_ended() const {
+#pragma HLS INLINE
+    return !busy && !loading;
   }
 
   // Of the load's next word.
@@ -53,18 +58,19 @@ class Listener {
     word.advance();
   }
 
-  void after_step(bool frame_ends) {
+  void after_step() {
 #pragma HLS INLINE
-    busy = !frame_ends;
+    busy = !step.is_last();
+    step.advance();
   }
 
-  // Takes the next word of the load, offers it to each table, and passes it on.
-  template <typename... Tables>
-  void pass(LoadWords& from, LoadWords& to, Tables&... tables) {
+  // Takes the next word of the load, offers it to the unit's tables, and passes it on.
+  template <typename Tables>
+  void pass(LoadWords& from, LoadWords& to, Tables& tables) {
 #pragma HLS INLINE
     const LoadWord value = from.read();
     to.write(value);
-    offer(value.to_uint(), tables...);
+    tables.offer(place(), value.to_uint());
     after_word();
   }
 
@@ -72,17 +78,7 @@ class Listener {
   bool busy = false;
   bool loading = false;
   Counter<Load::LENGTH> word;
-
-  void offer(uint32_t) {
-#pragma HLS INLINE
-  }
-
-  template <typename Table, typename... Later>
-  void offer(uint32_t value, Table& table, Later&... later) {
-#pragma HLS INLINE
-    if (place() >= Table::FIRST && place() < Table::FIRST + Table::WORDS) table.take(value);
-    offer(value, later...);
-  }
+  Counter<STEPS> step;
 };
 
 }  // namespace xf

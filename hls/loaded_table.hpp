@@ -36,10 +36,86 @@ struct Row {
     return bits & ~uint64_t(0) >> (64 - BITS);
   }
 
+  // The same as a signed number, of any width.
   template <int BITS>
-  int64_t signed_field(int first) const {
+  ap_int<BITS> number(int first) const {
 #pragma HLS INLINE
-    return int64_t(field<BITS>(first) << (64 - BITS)) >> (64 - BITS);
+    ap_uint<32 * ceil_div(BITS, 32)> bits = 0;
+    for (int low = 0; low < BITS; low += 32) {
+#pragma HLS UNROLL
+      bits.range(low + 31, low) = field<32>(first + low);
+    }
+    return bits;
+  }
+};
+
+// All of a unit's tables.
+template <typename... Each>
+struct Tables {
+  void offer(int, uint32_t) {
+#pragma HLS INLINE
+  }
+};
+
+template <typename Table, typename... Later>
+struct Tables<Table, Later...> {
+  using First = Table;
+  First first;
+  Tables<Later...> later;
+
+  // The word at that place of a load.
+  void offer(int place, uint32_t word) {
+#pragma HLS INLINE
+    if (place >= First::FIRST && place < First::FIRST + First::WORDS) first.take(word);
+    later.offer(place, word);
+  }
+};
+
+// Each of its READERS has WIDTH columns and an address of its own. Each word of a row is a memory of its own.
+template <int FIRST_, int DEPTH, int WIDTH, int READERS, Storage STORAGE>
+class RamTable {
+ public:
+  using Found = Row<WIDTH>;
+  static constexpr int FIRST = FIRST_;
+  static constexpr int WORDS = DEPTH * READERS * Found::WORDS;
+
+  void take(uint32_t word) {
+#pragma HLS INLINE
+    for (int memory = 0; memory < MEMORIES; memory++) {
+#pragma HLS UNROLL
+      if (memory == place.index()) access(true, memory, row.index(), word);
+    }
+    if (place.is_last()) row.advance();
+    place.advance();
+  }
+
+  Found read(int address, int reader = 0) const {
+#pragma HLS INLINE
+    Found found;
+    for (int n = 0; n < Found::WORDS; n++) {
+#pragma HLS UNROLL
+      access(false, reader * Found::WORDS + n, address, found.words[n]);
+    }
+    return found;
+  }
+
+ private:
+  static constexpr int MEMORIES = READERS * Found::WORDS;
+
+  Counter<MEMORIES> place;
+  Counter<DEPTH> row;
+
+  static void access(bool writes, int memory, int address, uint32_t& word) {
+#pragma HLS INLINE
+    static uint32_t memories[MEMORIES][DEPTH];
+#pragma HLS ARRAY_PARTITION variable = memories complete dim = 1
+#pragma HLS DEPENDENCE variable = memories inter RAW distance = WORDS_IN_A_LINK true
+    bind_storage(memories, StoredIn<STORAGE>());
+    if (writes) {
+      memories[memory][address] = word;
+    } else {
+      word = memories[memory][address];
+    }
   }
 };
 

@@ -104,21 +104,19 @@ void loader(LoadWords& weights, typename PortOf<Format>::Stream& frames, typenam
 template <typename Load>
 void receipt(Orders& orders, LoadWords& chain, LoadWords& port, const uint32_t (&taps)[32]) {
 #pragma HLS ARRAY_PARTITION variable = taps complete
-  Listener<Load> listener;
+  Listener<Load, 1> listener;
   uint32_t sum = 0;
-  bool frame_ends;
 
   do {
 #pragma HLS PIPELINE II = 1 rewind style = flp
-    frame_ends = !listener.is_loading(orders);
-    if (frame_ends) {
-      listener.after_step(true);
-    } else {
+    if (listener.is_loading(orders)) {
       sum = summed<Load>(sum, listener.place(), chain.read().to_uint(), taps);
       if (listener.place() == Load::LENGTH - 1) port.write(sum);
       listener.after_word();
+    } else {
+      listener.after_step();
     }
-  } while (!frame_ends);
+  } while (!listener.frame_has_ended());
 }
 
 }  // namespace xf

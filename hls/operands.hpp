@@ -29,6 +29,12 @@ int weight_of(const uint32_t (&weights)[WORDS], int lane) {
   return at_top >> (32 - BITS);
 }
 
+// What the RTL's netlist counts beyond the products. Start values that are loaded allow for it, so it must be added.
+struct Excess {
+  int64_t of_weight;    // times each weight
+  int64_t of_negative;  // for each weight below zero
+};
+
 template <typename Config, bool XNOR = Config::In0::KIND == BIPOLAR && Config::W_BITS == 1>
 struct Operands {
   using In = typename Config::In0;
@@ -39,18 +45,20 @@ struct Operands {
     codes[lane] = code;
   }
 
-  ap_int<Config::SUM_BITS> dot(const uint32_t (&weights)[Config::WORDS]) const {
+  ap_int<Config::SUM_BITS> dot(const uint32_t (&weights)[Config::WORDS], Excess excess = {}) const {
 #pragma HLS INLINE
     int64_t sum = 0;
     for (int lane = 0; lane < Config::SIMD; lane++) {
 #pragma HLS UNROLL
-      const int64_t value = In::decode(codes[lane]).to_int64();
+      const int64_t value = In::decode(codes[lane]).to_int64() + excess.of_weight;
       const int weight = weight_of<Config::W_BITS>(weights, lane);
       if (Config::W_BITS == 1) {
         sum += weight ? value : -value;
       } else {
         sum += value * weight;
       }
+      const bool negative = Config::W_BITS == 1 ? !weight : weight < 0;
+      if (negative) sum += excess.of_negative;
     }
     return sum;
   }
@@ -71,7 +79,8 @@ struct Operands<Config, true> {
     words[word] |= code.to_uint() << bit;
   }
 
-  ap_int<Config::SUM_BITS> dot(const uint32_t (&weights)[Config::WORDS]) const {
+  // Its excess is only ever a constant.
+  ap_int<Config::SUM_BITS> dot(const uint32_t (&weights)[Config::WORDS], Excess = {}) const {
 #pragma HLS INLINE
     int agreeing = 0;
     for (int word = 0; word < Config::WORDS; word++) {

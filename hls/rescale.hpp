@@ -25,6 +25,20 @@ bool rounds_up(ap_int<Config::SUM_BITS> sum) {
   return Config::ROUNDS_UP >> bit & 1;
 }
 
+// Holds a rounded sum, and a limit.
+template <typename Config>
+using Whole = ap_int<max(Config::SUM_BITS - Config::SHIFT + 1, Config::LIMIT_BITS)>;
+
+template <typename Config>
+Whole<Config> rounded_and_clipped(ap_int<Config::SUM_BITS> sum, Whole<Config> least, Whole<Config> most) {
+#pragma HLS INLINE
+  const Whole<Config> rounded = (sum >> Config::SHIFT) + int(rounds_up<Config>(sum));
+  Whole<Config> clipped = rounded;
+  if (rounded < least) clipped = least;
+  if (rounded > most) clipped = most;
+  return clipped;
+}
+
 template <typename Config, typename Multipliers, typename Offsets, typename Low, typename High, typename Positions>
 void rescale(typename Config::In0::Stream& in, typename Config::Out0::Stream& out, const Multipliers& multipliers,
              const Offsets& offsets, const Low& low, const High& high, const Positions& positions) {
@@ -40,8 +54,6 @@ void rescale(typename Config::In0::Stream& in, typename Config::Out0::Stream& ou
   using In = typename Config::In0;
   using Out = typename Config::Out0;
   constexpr int SUM_BITS = Config::SUM_BITS;
-  constexpr int ROUNDED_BITS = SUM_BITS - Config::SHIFT + 1;
-  using Whole = ap_int<max(ROUNDED_BITS, Config::LIMIT_BITS)>;
 
   Cursor<Config> cursor;
 
@@ -53,15 +65,11 @@ void rescale(typename Config::In0::Stream& in, typename Config::Out0::Stream& ou
 #pragma HLS UNROLL
       const auto multiplier = look_up<Config::MULTIPLIER_BITS>(multipliers, cursor, positions, lane);
       const auto offset = look_up<SUM_BITS>(offsets, cursor, positions, lane);
-      const Whole least = look_up<Config::LIMIT_BITS>(low, cursor, positions, lane);
-      const Whole most = look_up<Config::LIMIT_BITS>(high, cursor, positions, lane);
+      const auto least = look_up<Config::LIMIT_BITS>(low, cursor, positions, lane);
+      const auto most = look_up<Config::LIMIT_BITS>(high, cursor, positions, lane);
 
       const ap_int<SUM_BITS> sum = In::decode(codes.lane[lane]) * multiplier + offset;
-      const Whole rounded = (sum >> Config::SHIFT) + int(rounds_up<Config>(sum));
-      Whole clipped = rounded;
-      if (rounded < least) clipped = least;
-      if (rounded > most) clipped = most;
-      result.lane[lane] = Out::encode(clipped);
+      result.lane[lane] = Out::encode(rounded_and_clipped<Config>(sum, least, most));
     }
     out.write(result);
     cursor.advance(positions);

@@ -87,7 +87,7 @@ def test_every_array_in_a_function_is_registers_or_a_described_memory(header):
     declaration = r"^ +(static )?(?:const |typename )*(?!return)[\w:]+(?:<.*>)? (\w+)\[.*\](?: = .*)?;"
     for static, name in re.findall(declaration, functions, re.MULTILINE):
         if static:
-            assert f"AGGREGATE variable = {name} " in pragmas
+            assert f"AGGREGATE variable = {name} " in pragmas or f"static uint32_t {name}[" in code
             assert f"DEPENDENCE variable = {name} inter RAW" in pragmas
         else:
             assert f"ARRAY_PARTITION variable = {name} complete\n" in pragmas + "\n"

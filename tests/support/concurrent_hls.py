@@ -14,6 +14,7 @@ import numpy as np
 
 from xnorflow.engines.hls import headers
 from xnorflow.generate.hls import TOP, hls_files
+from xnorflow.generate.loader import weights_file
 from xnorflow.system.cache import cached, identity
 from xnorflow.system.find import require
 
@@ -57,6 +58,7 @@ def run_concurrently(design, inputs, **conditions):
         folder = Path(name)
         for data, stream in zip(inputs, streams["inputs"], strict=True):
             data.tofile(folder / f"{stream['port']}.bin")
+        (folder / "w_axis.bin").write_bytes(weights_file(design))
         done = subprocess.run([program], cwd=folder, env=settings, capture_output=True, text=True, timeout=600)
         if done.returncode:
             raise Misbehaves(done.stdout + done.stderr)
@@ -126,7 +128,12 @@ def _bench(design):
         size = (port.stream.bits + 7) // 8
         lines.append(f'xf::FilePort<{size}, {port.stream.beats}> {name}("{name}.bin", "{mode}");')
     sends = " && ".join(f"{name}.send()" for name in inputs)
-    ports = ", ".join(f"{name}.stream" for name in inputs + outputs)
+    names = inputs + outputs
+    if design.loaded_words:
+        lines.append(f'xf::FilePort<4, {design.loaded_words + 1}> w_axis("w_axis.bin", "rb");')
+        lines += ['xf::FilePort<4, 1> r_axis("r_axis.bin", "wb");', "w_axis.send();"]
+        names = [*inputs, "w_axis", *outputs, "r_axis"]
+    ports = ", ".join(f"{name}.stream" for name in names)
     lines += ["int frames = 0;", f"while ({sends}) frames++;", f"{TOP}({ports});"]
     for name in outputs:
         lines.append(f"for (int frame = 0; frame < frames; frame++) {name}.receive(false);")

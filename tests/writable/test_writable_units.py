@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 
+from tests.support.concurrent_hls import run_concurrently
 from tests.support.conformance import check_together, side_by_side
 from tests.support.matvecs import random_values, reference_of
 from xnorflow.engines import netlist, rtl
@@ -159,16 +160,24 @@ def design_of(seed):
 
 def test_the_sources_do_not_depend_on_the_numbers():
     assert rtl_files(design_of(0)) == rtl_files(design_of(1))
+    assert hls_files(design_of(0)) == hls_files(design_of(1))
     assert weights_file(design_of(0)) != weights_file(design_of(1))
 
 
-def test_the_cpp_computes_each_layer(tmp_path):
+def test_one_models_cpp_computes_anothers_layers(tmp_path):
     def run(design, sent):
-        for name, text in hls_files(design).items():
+        for name, text in hls_files(design_of(0)).items():
             (tmp_path / name).write_text(text)
         return run_packed(tmp_path, design.streams(), sent, weights=weights_file(design))
 
-    check_together(units(0), run, FRAMES, seed=0)
+    for seed in (1, 2):
+        check_together(units(seed), run, FRAMES, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("conditions", [{"starts_once": True}, {"stall_seed": 1}], ids=str)
+def test_the_cpp_keeps_its_promises_with_all_processes_at_once(conditions):
+    check_together(units(0), lambda design, sent: run_concurrently(design, sent, **conditions).outputs, FRAMES, seed=0)
 
 
 def written(design, folder):

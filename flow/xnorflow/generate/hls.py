@@ -184,7 +184,7 @@ def _pipelined_function(process: Process) -> Iterator[str]:
 def _parameters(design: Design, calls: dict[str, Hls], loader: HlsLoader | None) -> Iterator[str]:
     yield f'{BANNER} The shapes, constants and tables of each unit.\n#pragma once\n\n#include "stream.hpp"'
     if loader:
-        yield '#include "loaded_table.hpp"\n\nnamespace loader {'
+        yield '#include "lane_table.hpp"\n\nnamespace loader {'
         yield f"using Load = {loader.load_type};"
         yield _table("taps", crc_taps())
         yield "}"

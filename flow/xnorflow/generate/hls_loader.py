@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -74,9 +74,10 @@ class HlsLoader:
         position = [instance.name for instance in instances].index(name)
         first = sum(instance.unit.loaded_words for instance in instances[:position])
         yield "  using Load = loader::Load;"
-        for alias, table in self._calls[name].loaded.items():
-            yield f"  using {alias} = {table.hls_type(first)};"
-            first += table.words
+        tables = self._calls[name].loaded
+        firsts = accumulate((table.words for table in tables), initial=first)
+        types = ",\n      ".join(table.hls_type(first) for table, first in zip(tables, firsts))
+        yield f"  using Tables = xf::Tables<\n      {types}>;"
 
 
 def crc_taps() -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
@@ -57,13 +57,15 @@ class Rtl:
     load: bytes = b""  # the words of its loaded tables, in the order of the chain
 
 
-class LoadedTable(Protocol):
+class Loadable(Protocol):
+    """A table that the loader fills."""
+
     @property
     def words(self) -> Count:
         """That the loader sends it."""
 
     def hls_type(self, first: int) -> str:
-        """Its class in hls/loaded_table.hpp, if its words begin at that place of a load."""
+        """Its class in the C++, if its words begin at that place of a load."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,14 @@ class Hls:
     Config holds the formats In0, In1... and Out0, Out1..., and each constant as a `static constexpr`.
     Tables become constant C arrays of their own shape and integer type.
 
-    With `loaded` tables, Config also has a type for each, and the call has the three streams of hls/chain.hpp after its
-    outputs. They stand in the order of the words in the unit's `Rtl.load`.
+    With `loaded` tables, Config also has their types in `Tables`, in the order of the words in `Rtl.load`. The call
+    then has the three streams of hls/chain.hpp after its outputs.
     """
 
     function: str
     constants: Mapping[str, int] = field(default_factory=dict)
     tables: Mapping[str, np.ndarray] = field(default_factory=dict)
-    loaded: Mapping[str, LoadedTable] = field(default_factory=dict)
+    loaded: Sequence[Loadable] = ()
 
 
 class Unit(ABC):

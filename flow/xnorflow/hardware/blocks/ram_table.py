@@ -61,6 +61,10 @@ class RamTable(NamedTuple):
         """That the loader sends it."""
         return self.depth * self.readers * ceil_div(self.width, WORD_BITS)
 
+    def hls_type(self, first: int) -> str:
+        storage = "ANY_STORAGE" if self.depth == 1 else "BLOCK_RAM" if self.block else "LUT_RAM"
+        return f"xf::RamTable<{first}, {self.depth}, {self.width}, {self.readers}, xf::{storage}>"
+
     def load(self, bits: np.ndarray) -> bytes:
         """Those words, for the bits [row, column] of all readers side by side."""
         return load_words(bits.reshape(-1, self.width))

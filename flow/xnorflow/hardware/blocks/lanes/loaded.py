@@ -7,7 +7,7 @@ channel and bit, so its hardware follows from its shape alone.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +18,11 @@ from xnorflow.hardware.blocks.lanes.pointwise import PointwiseUnit
 from xnorflow.hardware.blocks.lanes.table import Table
 from xnorflow.hardware.blocks.lanes.terms import Span
 from xnorflow.hardware.blocks.loaded import CHAIN_PORTS, LINK_BITS
+from xnorflow.hardware.blocks.position import position_hls
 from xnorflow.hardware.blocks.ram_table import RamTable
 from xnorflow.hardware.blocks.rom import pack_rows
 from xnorflow.hardware.integers import all_ones
-from xnorflow.hardware.unit import Rtl
+from xnorflow.hardware.unit import Hls, Rtl
 from xnorflow.hardware.verilog import Text, instantiate
 from xnorflow.target.device import Device
 
@@ -29,7 +30,8 @@ from xnorflow.target.device import Device
 class LoadedTable(Table):
     loaded = True
 
-    def __init__(self, values: np.ndarray, bits: int) -> None:
+    def __init__(self, values: np.ndarray, bits: int, field_bits: Sequence[int] = ()) -> None:
+        self.field_bits = field_bits  # if each number is several side by side
         self.values = values
         self.classes, self.channels, self.entries = values.shape
         self.bits = bits
@@ -54,13 +56,23 @@ def side_by_side(parts: Sequence[tuple[np.ndarray, Span]]) -> list[Field]:
         joined = joined | (values.astype(object) & all_ones(span.bits)) << bits
         lows.append(bits)
         bits += span.bits
-    whole = LoadedTable(joined[..., None], bits)
+    whole = LoadedTable(joined[..., None], bits, [span.bits for _, span in parts])
     return [Field(whole, low, span) for low, (_, span) in zip(lows, parts)]
 
 
 class _Filled(NamedTuple):
     memory: RamTable
     table: LoadedTable
+    lanes: int
+
+    @property
+    def words(self) -> int:
+        return self.memory.words
+
+    def hls_type(self, first: int) -> str:
+        table = self.table
+        shape = f"{table.classes}, {table.beat_bits(self.lanes)}, {table.entries}, {table.bits}"
+        return f"xf::LaneTable<{self.memory.hls_type(first)}, {shape}>"
 
 
 class LoadedPath(Datapath):
@@ -68,21 +80,21 @@ class LoadedPath(Datapath):
 
     def __init__(self, device: Device, lanes: int, memory: str = "auto") -> None:
         super().__init__(device, lanes, memory)
-        self._filled: list[_Filled] = []
+        self.filled: list[_Filled] = []
         self._rows: dict[LoadedTable, Bus] = {}
 
     @property
     def words(self) -> int:
-        return sum(filled.memory.words for filled in self._filled)
+        return sum(filled.words for filled in self.filled)
 
     def load(self) -> bytes:
-        return b"".join(memory.load(pack_rows(table.rows(self.lanes), table.bits)) for memory, table in self._filled)
+        return b"".join(memory.load(pack_rows(table.rows(lanes), table.bits)) for memory, table, lanes in self.filled)
 
     def write(self, prefix: str) -> Text:
         text = super().write(prefix)
-        links = ", ".join(f"load_{number}" for number in range(len(self._filled) + 1))
+        links = ", ".join(f"load_{number}" for number in range(len(self.filled) + 1))
         text.lines[:0] = [f"  wire [{LINK_BITS - 1}:0] {links};", "  assign load_0 = s_load;"]
-        text.lines.append(f"  assign m_load = load_{len(self._filled)};")
+        text.lines.append(f"  assign m_load = load_{len(self.filled)};")
         return text
 
     def latency(self, table: Table) -> int:
@@ -104,10 +116,10 @@ class LoadedPath(Datapath):
         by_reader = ["{" + ", ".join(part.of(lane) for part in parts) + "}" for lane in range(memory.readers)]
         address = "{" + ", ".join(reversed(by_reader)) + "}" if parts else "'0"
         result = self._declared("table", table.bits, time)
-        number = len(self._filled)
+        number = len(self.filled)
         pins = f".clk, .s_load(load_{number}), .m_load(load_{number + 1}), .address({address}), .data({result.name})"
         self._add_lines(instantiate(memory.module, memory.parameters, f"{result.name}_memory", pins))
-        self._filled.append(_Filled(memory, table))
+        self.filled.append(_Filled(memory, table, self.lanes))
         self.cost += memory.cost
         self.longest_stage = max(self.longest_stage, memory.read_time)
         return result
@@ -136,3 +148,7 @@ class LoadedUnit(PointwiseUnit):
 
     def rtl(self, name: str) -> Rtl:
         return dataclasses.replace(super().rtl(name), load=self.path.load())
+
+    def _loaded_call(self, function: str, constants: Mapping[str, int]) -> Hls:
+        counts, positions = position_hls(self.classes)
+        return Hls(function, {**constants, **counts}, positions, loaded=self.path.filled)

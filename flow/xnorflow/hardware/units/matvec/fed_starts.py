@@ -62,6 +62,7 @@ class FedStarts(NamedTuple):
     lag: int  # cycles from a step to its start values
     load: bytes
     twin: Parameters
+    constant_excess: np.ndarray  # of each PE: the part that no weight changes
 
     @property
     def wait(self) -> int:
@@ -95,22 +96,28 @@ def fed_start_values(
 
     spare_rows = (1 << address_bits(dims.rows)) - dims.rows
     rows = np.pad(values, ((0, 0), (0, spare_rows), (0, 0))).reshape(-1, dims.pe)[: table.depth]
-    twin = {"START_FED": True, "START_BITS": bits, "START_LAG": lag, **_counting(dims, weights, excess, bits + 1)}
-    netlist.fed_starts = FedStarts(table, lag, table.load(pack_rows(rows, bits)), twin)
+    constant = _constant_excess(dims, weights, excess)
+    twin = {"START_FED": True, "START_BITS": bits, "START_LAG": lag, **_counting(dims, constant, bits + 1)}
+    netlist.fed_starts = FedStarts(table, lag, table.load(pack_rows(rows, bits)), twin, constant)
     port = netlist.input("starts", table.width, stage=lag, lut_levels=table.levels)
     return np.reshape(port, (dims.pe, bits)).tolist()
 
 
-def _counting(dims: Dimensions, weights: np.ndarray, excess: np.ndarray, sum_bits: int) -> Parameters:
-    """What makes the twin's sum the netlist's count."""
+def _constant_excess(dims: Dimensions, weights: np.ndarray, excess: np.ndarray) -> np.ndarray:
     rule = Excess.of(dims)
     sums = weights.sum(axis=(1, 3), dtype=np.int64)
     negatives = (weights < 0).sum(axis=(1, 3))
     constant = excess - rule.of_weight * sums - rule.of_negative * negatives
     assert (constant == constant[0]).all(), "the style's excess must follow from the weights as `Excess` says"
+    return constant[0]
+
+
+def _counting(dims: Dimensions, constant_excess: np.ndarray, sum_bits: int) -> Parameters:
+    """What makes the twin's sum the netlist's count."""
+    rule = Excess.of(dims)
     return {
         "SUM_BITS": sum_bits,
         "EXCESS_OF_WEIGHT": Bits.packing(rule.of_weight, _EXCESS_BITS),
         "EXCESS_OF_NEGATIVE": Bits.packing(rule.of_negative, _EXCESS_BITS),
-        "EXCESS": Bits.packing(constant[0], sum_bits),
+        "EXCESS": Bits.packing(constant_excess, sum_bits),
     }

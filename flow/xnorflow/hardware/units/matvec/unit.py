@@ -22,7 +22,7 @@ from xnorflow.hardware.unit import Hls, Rtl, Unit
 from xnorflow.hardware.units.matvec.arithmetic import arithmetic, delay_of, finish
 from xnorflow.hardware.units.matvec.control import one_control_cost, replay_memory, results_queue
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
-from xnorflow.hardware.units.matvec.fed_starts import Arithmetic, loaded_starts
+from xnorflow.hardware.units.matvec.fed_starts import Arithmetic, FedStarts, loaded_starts
 from xnorflow.hardware.units.matvec.loaded_call import loaded_call
 from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.module import unit_module, weight_codes
@@ -217,6 +217,7 @@ class MatVecUnit(Unit):
             **position_parameters(self.layer.classes),
         }
         netlist = finish(self._netlist(name), self.delay)
+        vars(self)["_fed_starts"] = netlist.fed_starts  # so that `hls` need not build it again
         weights, starts = self._tables(self.layer.weights, self.layer.starts)
         return unit_module(
             name,
@@ -227,6 +228,10 @@ class MatVecUnit(Unit):
             starts=starts,
             sum_bits=self._full_sum_bits,
         )
+
+    @cached_property
+    def _fed_starts(self) -> FedStarts | None:
+        return self._netlist(self.layer.name).fed_starts if loaded_starts(self.dims) else None
 
     def hls(self) -> Hls:
         dims = self.dims
@@ -245,11 +250,10 @@ class MatVecUnit(Unit):
             "USED_LANES": self._used_bits // dims.x.bits,
             "THRESHOLD": int(dims.threshold),
         }
-        largest_start = 1 << self._full_sum_bits if dims.writable else int(np.abs(starts).max())
-        start_type = np.min_scalar_type(-largest_start - 1)
+        start_type = np.min_scalar_type(-int(np.abs(starts).max()) - 1)
         tables = {"starts": starts.reshape(-1, dims.pe).astype(start_type)}
-        if dims.ultra and not dims.writable:
-            return loaded_call(dims, constants, tables | positions)
+        if dims.loaded_table:
+            return loaded_call(dims, constants, tables | positions, self._fed_starts)
         codes, bits = weight_codes(dims, weights)
         tables = {"weights": _in_words(codes, bits), **tables}
         constants |= {"W_BITS": bits, "WORDS": tables["weights"].shape[-1]}

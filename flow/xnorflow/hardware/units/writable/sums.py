@@ -14,7 +14,7 @@ import numpy as np
 
 from xnorflow.hardware.blocks.lanes.bus import Bus
 from xnorflow.hardware.blocks.lanes.linear import WeightedSum
-from xnorflow.hardware.blocks.lanes.loaded import Field, LoadedPath, LoadedTable, LoadedUnit, side_by_side
+from xnorflow.hardware.blocks.lanes.loaded import Field, LoadedPath, LoadedUnit, side_by_side
 from xnorflow.hardware.blocks.lanes.pointwise import encoded, input_buses, number_bits
 from xnorflow.hardware.blocks.lanes.table import Table
 from xnorflow.hardware.blocks.lanes.terms import LUT_DIGIT, Span, Term, limbs
@@ -143,16 +143,24 @@ class WritableAddUnit(LoadedUnit):
     layer: Add
 
     def hls(self) -> Hls:
-        layer = self.layer
-        constants = {
-            "VALUE_BITS": max(stream.datatype.bits for stream in self.inputs) + 1,
-            "SUM_BITS": sum_bits(layer),
-            "MULTIPLIER_BITS": layer.multiplier_bits,
-        }
-        multipliers = LoadedTable(_multipliers(layer).transpose(1, 2, 0), layer.multiplier_bits)
-        offsets = layer.offsets[..., None]
-        table = LoadedTable(offsets, layer.offset_bits) if layer.offset_bits else Table(offsets, 1)
-        return self._hls(constants, multipliers=multipliers, offsets=table)
+        return self._loaded_call("loaded_sum", {**_sum_constants(self, self.layer), "RESCALES": 0})
+
+
+def _sum_constants(unit: LoadedUnit, layer: Add | Rescale) -> dict[str, int]:
+    """Those of `xf::loaded_sum` that say how its one table is laid out."""
+    (filled,) = unit.path.filled
+    digit_bits = filled.table.field_bits[0]
+    shifts = [
+        shift for shift, _ in _digits(np.zeros(1, int), layer.multiplier_bits, digit_bits) if shift < sum_bits(layer)
+    ]
+    return {
+        "VALUE_BITS": max(stream.datatype.bits for stream in unit.inputs) + 1,
+        "SUM_BITS": sum_bits(layer),
+        "MULTIPLIER_BITS": min(layer.multiplier_bits, sum_bits(layer)),
+        "DIGITS": len(shifts),
+        "DIGIT_BITS": digit_bits,
+        "OFFSET_BITS": layer.offset_bits,
+    }
 
 
 class WritableRescaleOffers(_LoadedSumOffers[Rescale]):
@@ -197,21 +205,13 @@ class WritableRescaleUnit(LoadedUnit):
 
     def hls(self) -> Hls:
         layer = self.layer
-        limit_bits = _limit_bits(layer)
-        constants = {
-            "SUM_BITS": sum_bits(layer),
-            "MULTIPLIER_BITS": layer.multiplier_bits,
-            "LIMIT_BITS": limit_bits,
+        rounding = {
+            "RESCALES": 1,
+            "LIMIT_BITS": _limit_bits(layer),
             "SHIFT": layer.shift,
             "ROUNDS_UP": rounding_table(layer).value,
         }
-        return self._hls(
-            constants,
-            multipliers=LoadedTable(layer.multipliers[None, :, None], layer.multiplier_bits),
-            offsets=LoadedTable(layer.offsets[..., None], layer.offset_bits),
-            low=LoadedTable(layer.low[None, :, None], limit_bits),
-            high=LoadedTable(layer.high[None, :, None], limit_bits),
-        )
+        return self._loaded_call("loaded_sum", _sum_constants(self, layer) | rounding)
 
 
 def _limit_bits(layer: Rescale) -> int:

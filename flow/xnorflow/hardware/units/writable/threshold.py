@@ -39,13 +39,7 @@ class WritableThresholdUnit(LoadedUnit):
     layer: Threshold
 
     def hls(self) -> Hls:
-        edges, levels = self.layer.pieces
-        steps = levels.shape[-1] - 1
-        return self._hls(
-            {"STEPS": steps, "STAGES": steps.bit_length()},
-            edges=LoadedTable(edges, self.inputs[0].datatype.bits + 2),
-            levels=LoadedTable(levels, self.outputs[0].datatype.bits + 1),
-        )
+        return self._loaded_call("loaded_threshold", {"LEVELS": int(not self.layer.monotonic)})
 
 
 def _counting(layer: Threshold) -> Search:
