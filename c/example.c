@@ -23,6 +23,7 @@ static const char USAGE[] =
     "  -i         the core's integers, without the host's steps\n"
     "  -t FILE    the self-test's data (self_test.bin)\n"
     "  -w FILE    the weights, if this build loads any (weights.bin)\n"
+    "  -s FILE    the streamed weights, if it has any (streamed.bin)\n"
     "  -b NAME    the buffer of u-dma-buf (udmabuf0)\n"
     "  -r FOLDER  the folder that holds dev/ and sys/ (/)\n";
 
@@ -148,12 +149,14 @@ int main(int argc, char **argv) {
   xf_linux_options options = {NULL, NULL};
   const char *test_file = "self_test.bin";
   const char *weights_file = "weights.bin";
+  const char *streamed_file = "streamed.bin";
   bool integers = false;
-  for (int option; (option = getopt(argc, argv, "it:w:b:r:")) != -1;) {
+  for (int option; (option = getopt(argc, argv, "it:w:s:b:r:")) != -1;) {
     switch (option) {
       case 'i': integers = true; break;
       case 't': test_file = optarg; break;
       case 'w': weights_file = optarg; break;
+      case 's': streamed_file = optarg; break;
       case 'b': options.buffer = optarg; break;
       case 'r': options.root = optarg; break;
       default: fputs(USAGE, stderr); return BAD_INPUT;
@@ -163,16 +166,26 @@ int main(int argc, char **argv) {
   size_t weights_bytes = 0;
   void *weights = XF_WEIGHTS_BYTES ? read_file(weights_file, &weights_bytes) : NULL;
   if (XF_WEIGHTS_BYTES && !weights) return complain_of(weights_file);
-  const xf_options settings = {.weights = weights, .weights_bytes = weights_bytes};
+  size_t streamed_bytes = 0;
+  void *streamed = XF_STREAMED_BYTES ? read_file(streamed_file, &streamed_bytes) : NULL;
+  if (XF_STREAMED_BYTES && !streamed) {
+    const int status = complain_of(streamed_file);
+    free(weights);
+    return status;
+  }
+  const xf_options settings = {
+      .weights = weights, .weights_bytes = weights_bytes, .streamed = streamed, .streamed_bytes = streamed_bytes};
 
   xf_linux board;
   if (xf_linux_open(&board, &xf_this_model, &options) != XF_OK) {
     fprintf(stderr, "%s\n", board.message);
     free(weights);
+    free(streamed);
     return BOARD_FAULT;
   }
   xf_accelerator accelerator;
   int status = report(&accelerator, xf_open(&accelerator, &xf_this_model, &board.platform, &settings));
+  free(streamed);
   if (status == EXIT_SUCCESS) {
     const size_t files = (size_t)(argc - optind);
     status = files ? run(&accelerator, integers, argv + optind, files) : self_test(&accelerator, test_file);

@@ -120,6 +120,10 @@ typedef struct {
   // The content of weights.bin, where XF_WEIGHTS_BYTES is not 0. It must stay in place while the accelerator is used.
   const void *weights;
   size_t weights_bytes;
+
+  // The content of streamed.bin, where XF_STREAMED_BYTES is not 0. xf_open copies it into the platform's memory.
+  const void *streamed;
+  size_t streamed_bytes;
 } xf_options;
 
 // The shell's own counts for the last call, summed over its runs.

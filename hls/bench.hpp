@@ -38,6 +38,12 @@ class FilePort {
     return true;
   }
 
+  // For streamed weights, whose file has one frame that serves for all.
+  void send_again() {
+    std::rewind(file);
+    if (!send()) fail("is too short");
+  }
+
   // Takes a frame from the stream, and compares it with the file's next or appends it.
   void receive(bool compare) {
     for (int beat = 0; beat < BEATS; beat++) {

@@ -45,7 +45,8 @@ size_t xf_frames_that_fit(const xf_model *model, size_t bytes, size_t wanted) {
 static size_t buffer_offset(const xf_accelerator *accelerator, size_t bank, size_t stream) {
   const xf_model *model = accelerator->model;
   const size_t capacity = accelerator->chunk_frames;
-  return (size_t)(bank * xf_bank_bytes(model, capacity) + bytes_before(model, stream, capacity));
+  const size_t first_bank = model->details->streamed_bytes;
+  return first_bank + (size_t)(bank * xf_bank_bytes(model, capacity) + bytes_before(model, stream, capacity));
 }
 
 xf_transfer xf_transfer_of(const xf_accelerator *accelerator, const xf_chunk *chunk, size_t stream) {
@@ -60,14 +61,15 @@ xf_transfer xf_transfer_of(const xf_accelerator *accelerator, const xf_chunk *ch
 xf_transfer xf_weights_transfer(const xf_model *model) {
   const struct xf_details *details = model->details;
   return (xf_transfer){
-      .offset = 0,
+      .offset = details->streamed_bytes,
       .beats = details->weights_bytes / XF_LOADER_WORD_BYTES,
       .bursts = (details->weights_bytes + details->burst_bytes - 1) / details->burst_bytes,
   };
 }
 
 xf_transfer xf_receipt_transfer(const xf_model *model) {
-  const size_t offset = xf_weights_transfer(model).bursts * model->details->burst_bytes;
+  const xf_transfer weights = xf_weights_transfer(model);
+  const size_t offset = weights.offset + weights.bursts * model->details->burst_bytes;
   return (xf_transfer){.offset = offset, .beats = 1, .bursts = 1};
 }
 

@@ -1,4 +1,5 @@
 // How the platform's memory is shared out. A bank has a buffer of whole bursts for each stream, inputs first.
+// Any streamed weights lie before the banks, and stay there.
 #ifndef XF_BANKS_H
 #define XF_BANKS_H
 
@@ -31,7 +32,7 @@ size_t xf_frames_that_fit(const xf_model *model, size_t bytes, size_t wanted);
 
 xf_transfer xf_transfer_of(const xf_accelerator *accelerator, const xf_chunk *chunk, size_t stream);
 
-// A load has the weights at the start of the memory, and then a burst for their receipt.
+// A load has the weights where the banks begin, and then a burst for their receipt.
 #define XF_LOADER_WORD_BYTES 4u
 xf_transfer xf_weights_transfer(const xf_model *model);
 xf_transfer xf_receipt_transfer(const xf_model *model);

@@ -108,6 +108,9 @@ struct xf_details {
 
   size_t weights_bytes;  // of weights.bin; 0 if the core has no loader
   uint32_t weights_checksum;
+
+  size_t streamed_bytes;  // of streamed.bin, in whole bursts; 0 if no weights are streamed
+  uint32_t streamed_checksum;
 };
 
 #endif

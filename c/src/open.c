@@ -51,7 +51,7 @@ static xf_status choose_timeout(xf_accelerator *accelerator, const xf_options *o
 // Two banks if each can hold a frame, so that the processor and the FPGA can work at once.
 static xf_status share_memory(xf_accelerator *accelerator, const xf_options *options) {
   const xf_model *model = accelerator->model;
-  const size_t bytes = accelerator->platform.memory_bytes;
+  const size_t bytes = accelerator->platform.memory_bytes - model->details->streamed_bytes;
   const size_t least = (size_t)xf_bank_bytes(model, 1);
   if (bytes < least) {
     return XF_FAIL(accelerator->message, XF_BAD_SETTING, "The memory has %zu bytes, and one frame needs %zu.", bytes,
@@ -70,12 +70,16 @@ static xf_status set_up(xf_accelerator *accelerator, const xf_options *options) 
   accelerator->weights = options->weights;
   accelerator->weights_bytes = options->weights_bytes;
   XF_TRY(xf_check_weights(accelerator));
+  XF_TRY(xf_check_streamed(accelerator, options));
   XF_TRY(share_memory(accelerator, options));
   XF_TRY(xf_identify(accelerator));
 
+  const size_t streamed_bytes = accelerator->model->details->streamed_bytes;
+  if (streamed_bytes) memcpy(accelerator->platform.memory, options->streamed, streamed_bytes);
+
   // A dirty line that is evicted later would overwrite what the shell has written.
   const size_t used = accelerator->banks * (size_t)xf_bank_bytes(accelerator->model, accelerator->chunk_frames);
-  if (!accelerator->platform.flush(accelerator->platform.context, 0, used)) {
+  if (!accelerator->platform.flush(accelerator->platform.context, 0, streamed_bytes + used)) {
     return XF_FAIL(accelerator->message, XF_PLATFORM_FAILED, "The platform could not flush the cache.");
   }
 
@@ -86,7 +90,7 @@ static xf_status set_up(xf_accelerator *accelerator, const xf_options *options) 
 
 xf_status xf_open(xf_accelerator *accelerator, const xf_model *model, const xf_platform *platform,
                   const xf_options *options) {
-  static const xf_options defaults = {0, 0, 0, NULL, 0};
+  static const xf_options defaults = {0, 0, 0, NULL, 0, NULL, 0};
   const xf_platform own_copy = *platform;  // it may be this accelerator's, if that is opened again
   memset(accelerator, 0, sizeof *accelerator);
   accelerator->model = model;

@@ -4,6 +4,7 @@
 
 // The offsets of the registers.
 enum { MAGIC = 0x00, IDENTIFIER = 0x04, CONTROL = 0x08, CYCLES = 0x0C, INPUT_WAITS = 0x10, OUTPUT_WAITS = 0x14 };
+enum { STREAMED_LOW = 0x18, STREAMED_HIGH = 0x1C };  // the address of any streamed weights
 
 // From STREAMS on, each stream has STREAM_BYTES, with these offsets.
 enum { STREAMS = 0x100, STREAM_BYTES = 0x10 };
@@ -82,6 +83,10 @@ xf_status xf_identify(xf_accelerator *accelerator) {
 }
 
 void xf_start(const xf_accelerator *accelerator, const xf_chunk *chunk) {
+  if (accelerator->model->details->streamed_bytes) {
+    write_register(accelerator, STREAMED_LOW, (uint32_t)accelerator->platform.memory_address);
+    write_register(accelerator, STREAMED_HIGH, (uint32_t)(accelerator->platform.memory_address >> 32));
+  }
   for (size_t stream = 0; stream < shell_streams(accelerator->model); stream++) {
     const xf_transfer transfer = part_of(accelerator, chunk, stream).transfer;
     const uint64_t address = accelerator->platform.memory_address + transfer.offset;

@@ -27,6 +27,28 @@ xf_status xf_check_weights(xf_accelerator *accelerator) {
   return XF_OK;
 }
 
+xf_status xf_check_streamed(xf_accelerator *accelerator, const xf_options *options) {
+  const struct xf_details *details = accelerator->model->details;
+  if (!details->streamed_bytes) return XF_OK;
+  if (!options->streamed) {
+    return XF_FAIL(accelerator->message, XF_BAD_SETTING,
+                   "This build's weights are streamed: give the content of streamed.bin in xf_open's options.");
+  }
+  if (options->streamed_bytes != details->streamed_bytes ||
+      xf_checksum_of(options->streamed, options->streamed_bytes) != details->streamed_checksum) {
+    return XF_FAIL(accelerator->message, XF_BAD_SETTING,
+                   "The streamed weights are damaged, or from another build than this program. Copy the build's whole "
+                   "deploy/c folder again, and compile again.");
+  }
+  const size_t frame = (size_t)xf_bank_bytes(accelerator->model, 1);
+  if (accelerator->platform.memory_bytes < details->streamed_bytes + frame) {
+    return XF_FAIL(accelerator->message, XF_BAD_SETTING,
+                   "The memory has %zu bytes. The streamed weights need %zu, and one frame %zu more.",
+                   accelerator->platform.memory_bytes, details->streamed_bytes, frame);
+  }
+  return XF_OK;
+}
+
 // The core has summed the words that passed its tables, and the weights end with their sum.
 static xf_status check_receipt(xf_accelerator *accelerator, size_t offset) {
   const xf_platform *platform = &accelerator->platform;
@@ -49,8 +71,9 @@ xf_status xf_load_weights(xf_accelerator *accelerator) {
 
   const xf_platform *platform = &accelerator->platform;
   const size_t receipt = xf_receipt_transfer(accelerator->model).offset;
-  memcpy(platform->memory, accelerator->weights, accelerator->weights_bytes);
-  if (!platform->flush(platform->context, 0, receipt + details->burst_bytes)) {
+  const size_t first = xf_weights_transfer(accelerator->model).offset;
+  memcpy((unsigned char *)platform->memory + first, accelerator->weights, accelerator->weights_bytes);
+  if (!platform->flush(platform->context, first, receipt - first + details->burst_bytes)) {
     return XF_FAIL(accelerator->message, XF_PLATFORM_FAILED, "The platform could not flush the cache.");
   }
 

@@ -9,6 +9,9 @@ from typing import Literal, NotRequired, TypedDict, cast
 FORMAT = 1
 WEIGHTS_PORT = "w_axis"
 RECEIPT_PORT = "r_axis"
+STREAMED_ALIGNMENT = 256  # bytes, of each part of the streamed weights: whole bursts, on any board
+SIGN = "sign"  # the links behind a matrix with streamed weights; design/streaming.py says what they do
+REORDER = "reorder"
 
 Resource = Literal["lut", "ff", "bram18", "uram", "dsp"]
 RESOURCES: tuple[Resource, ...] = ("lut", "ff", "bram18", "uram", "dsp")
@@ -84,10 +87,18 @@ class LoaderStreams(TypedDict):
     output: PortStream  # the receipt
 
 
+class StreamedPort(PortStream):
+    """An input that takes the same bytes for each frame: one layer's weights."""
+
+    layer: str
+    offset: int  # of those bytes, in the file of streamed weights
+
+
 class Streams(TypedDict):
     inputs: list[PortStream]
     outputs: list[PortStream]
     loader: NotRequired[LoaderStreams]  # only if weights are loaded
+    streamed: NotRequired[list[StreamedPort]]  # only if weights are streamed
 
 
 class UnitEntry(Area):
@@ -150,6 +161,7 @@ class LayerWeights(TypedDict):
     memory: str  # as in a folding file
     bits: int  # of the weights themselves, without what pads their table
     loaded_bytes: int
+    frame_bytes: NotRequired[int]
 
 
 class Weights(TypedDict):
@@ -342,11 +354,28 @@ class Report(TypedDict):
 
 
 def every_stream(streams: Streams) -> Streams:
-    """All that the core has, in the order of the shell's registers: on each side, the loader's comes last."""
-    if "loader" not in streams:
-        return streams
-    loader = streams["loader"]
-    return {"inputs": [*streams["inputs"], loader["input"]], "outputs": [*streams["outputs"], loader["output"]]}
+    """All that the core has, in the shell's order: on each side the frames', the loader's, and any streamed weights."""
+    inputs = list(streams["inputs"])
+    outputs = list(streams["outputs"])
+    if "loader" in streams:
+        inputs.append(streams["loader"]["input"])
+        outputs.append(streams["loader"]["output"])
+    return {"inputs": [*inputs, *streams.get("streamed", [])], "outputs": outputs}
+
+
+def frame_bytes(stream: PortStream) -> int:
+    return stream["beats_per_frame"] * stream["bits"] // 8
+
+
+def streamed_bytes(streams: Streams) -> int:
+    """The size of the file of streamed weights, which is also where a further part would begin."""
+    end = max((stream["offset"] + frame_bytes(stream) for stream in streams.get("streamed", [])), default=0)
+    return end + -end % STREAMED_ALIGNMENT
+
+
+def link_of(matrix: str, kind: str) -> str:
+    """The `SIGN` or the `REORDER` of a matrix has its number."""
+    return f"{kind}_{matrix.rpartition('_')[2]}"
 
 
 def with_shell(report: Report) -> Cells:

@@ -7,15 +7,23 @@
 // fill 50 words, and take 4 bursts. The reader drops the 14 words that are left over, and the writer fills them with
 // zeros. So each stream has two counts, of its beats and of its bursts.
 //
+// Streamed weights are further inputs, with a queue each. They have no counts: xf_shell_weights reads them without end.
+//
 // A reset must last two cycles or more: the reader and the writer follow it a cycle late.
 module xf_shell #(
     parameter int WORD = 64,    // bits of the memory bus
     parameter int INPUTS = 1,   // streams from memory to the core
     parameter int OUTPUTS = 1,  // streams from the core to memory
-    // The bit of in_data at which each input starts, the first lowest, and then the width of in_data.
-    parameter logic [32*INPUTS+31:0] IN_BOUNDS = {32'd784, 32'd0},
+    parameter int STREAMED = 0,  // streams of weights, which follow the inputs
+    localparam int READS = INPUTS + STREAMED,
+    // The bit of in_data at which each of both starts, the first lowest, and then the width of in_data.
+    parameter logic [32*READS+31:0] IN_BOUNDS = {32'd784, 32'd0},
     // The same for out_data.
     parameter logic [32*OUTPUTS+31:0] OUT_BOUNDS = {32'd8, 32'd0},
+    // As for xf_shell_weights.
+    /* verilator lint_off UNUSEDPARAM */
+    parameter logic [96*(STREAMED > 0 ? STREAMED : 1)-1:0] PARTS = '0,
+    /* verilator lint_on UNUSEDPARAM */
     // What the driver reads to tell this design from any other.
     parameter logic [31:0] IDENTIFIER = 0
 ) (
@@ -82,9 +90,9 @@ module xf_shell #(
     output logic              m_axi_rready,
     // The core.
     output logic                                  core_rst_n,
-    output logic [  IN_BOUNDS[32*INPUTS+:32]-1:0] in_data,
-    output logic [                    INPUTS-1:0] in_valid,
-    input  logic [                    INPUTS-1:0] in_ready,
+    output logic [   IN_BOUNDS[32*READS+:32]-1:0] in_data,
+    output logic [                     READS-1:0] in_valid,
+    input  logic [                     READS-1:0] in_ready,
     input  logic [OUT_BOUNDS[32*OUTPUTS+:32]-1:0] out_data,
     input  logic [                   OUTPUTS-1:0] out_valid,
     output logic [                   OUTPUTS-1:0] out_ready
@@ -144,17 +152,43 @@ module xf_shell #(
   xf_shell_registers #(.WORD(WORD), .STREAMS(STREAMS), .IDENTIFIER(IDENTIFIER)) registers (.*);
   xf_shell_control control (.*);
 
-  xf_shell_waits #(.INPUTS(INPUTS), .OUTPUTS(OUTPUTS)) waits (.in_due(more_beats[0+:INPUTS]), .*);
+  // The same for all that is read, and its handshake.
+  logic [64*READS-1:0] read_addresses;
+  logic [READS-1:0] in_due, reads_wanted, read_burst, read_valid, read_ready;
+  /* verilator lint_off UNUSEDSIGNAL */
+  logic [READS-1:0] read_beat;
+  /* verilator lint_on UNUSEDSIGNAL */
 
-  xf_shell_reader #(.WORD(WORD), .STREAMS(INPUTS), .BOUNDS(IN_BOUNDS)) reader (
+  assign read_addresses[0+:64*INPUTS] = addresses[0+:64*INPUTS];
+  assign in_due[0+:INPUTS] = more_beats[0+:INPUTS];
+  assign reads_wanted[0+:INPUTS] = more_bursts[0+:INPUTS];
+  assign beat[0+:INPUTS] = read_beat[0+:INPUTS];
+  assign burst[0+:INPUTS] = read_burst[0+:INPUTS];
+  assign in_valid[0+:INPUTS] = read_valid[0+:INPUTS];
+  assign read_ready[0+:INPUTS] = in_ready[0+:INPUTS];
+
+  if (STREAMED > 0) begin : streamed
+    assign in_due[INPUTS+:STREAMED] = '1;
+    assign reads_wanted[INPUTS+:STREAMED] = '1;
+    xf_shell_weights #(.WORD(WORD), .STREAMS(STREAMED), .PARTS(PARTS)) weights (
+        .clk, .active, .write, .write_index, .write_data,
+        .addresses(read_addresses[64*INPUTS+:64*STREAMED]), .burst(read_burst[INPUTS+:STREAMED]),
+        .s_valid(read_valid[INPUTS+:STREAMED]), .s_ready(read_ready[INPUTS+:STREAMED]),
+        .m_valid(in_valid[INPUTS+:STREAMED]), .m_ready(in_ready[INPUTS+:STREAMED])
+    );
+  end
+
+  xf_shell_waits #(.INPUTS(READS), .OUTPUTS(OUTPUTS)) waits (.*);
+
+  xf_shell_reader #(.WORD(WORD), .STREAMS(READS), .BOUNDS(IN_BOUNDS)) reader (
       .clk, .rst_n(active), .issuing,
-      .addresses(addresses[0+:64*INPUTS]),
-      .more_beats(more_beats[0+:INPUTS]), .more_bursts(more_bursts[0+:INPUTS]),
-      .beat(beat[0+:INPUTS]), .burst(burst[0+:INPUTS]),
+      .addresses(read_addresses),
+      .more_beats(in_due), .more_bursts(reads_wanted),
+      .beat(read_beat), .burst(read_burst),
       .quiet(read_quiet), .failed(read_failed),
       .araddr(m_axi_araddr), .arvalid(m_axi_arvalid), .arready(m_axi_arready),
       .rdata(m_axi_rdata), .rerror(m_axi_rresp[1]), .rlast(m_axi_rlast), .rvalid(m_axi_rvalid),
-      .m_data(in_data), .m_valid(in_valid), .m_ready(in_ready)
+      .m_data(in_data), .m_valid(read_valid), .m_ready(read_ready)
   );
 
   xf_shell_writer #(.WORD(WORD), .STREAMS(OUTPUTS), .BOUNDS(OUT_BOUNDS)) writer (

@@ -2,7 +2,7 @@
 //
 // Commands come on the standard input, each a line that some bytes may follow:
 //
-//   open ADDRESS BYTES CLOCK_MHZ TIMEOUT_MS CHUNK_FRAMES WEIGHTS_BYTES     and then those bytes
+//   open ADDRESS BYTES CLOCK_MHZ TIMEOUT_MS CHUNK_FRAMES WEIGHTS_BYTES STREAMED_BYTES     and then those bytes
 //   predict INPUTS OUTPUTS     and then a line TYPE ELEMENTS for each array, with the bytes of an input after it
 //   core INPUTS OUTPUTS        the same
 //   test BYTES                 and then the bytes
@@ -109,9 +109,12 @@ static void open_accelerator(void) {
   options.timeout_ms = (uint32_t)next_number();
   options.chunk_frames = next_size();
   options.weights_bytes = next_size();
+  options.streamed_bytes = next_size();
+  const size_t bytes = options.weights_bytes + options.streamed_bytes;
   free(weights);
-  weights = options.weights_bytes ? next_bytes(options.weights_bytes) : NULL;
-  options.weights = weights;
+  weights = bytes ? next_bytes(bytes) : NULL;
+  options.weights = options.weights_bytes ? weights : NULL;
+  options.streamed = options.streamed_bytes ? weights + options.weights_bytes : NULL;
   finish(xf_open(&accelerator, &xf_this_model, &platform, &options));
 }
 

@@ -11,7 +11,7 @@ from tests.support.graphs import Graph
 from tests.support.networks import perceptron
 from xnorflow.design import fit
 from xnorflow.design.advice import advice
-from xnorflow.design.fold import fold
+from xnorflow.design.fold import fold, fold_to_fit
 from xnorflow.design.overrides import read_folding
 from xnorflow.design.target import Target
 from xnorflow.errors import InputError
@@ -48,7 +48,7 @@ def test_the_boards_named_are_those_that_hold_it(sizes, cycles):
     text = advice(network, design, BOARD, target)
     holding = [board.name for board in shipped_boards() if fits_when_folded(network, board, target)]
     assert boards_named(text) == holding != []
-    assert (SLOWER in text) == fits_when_folded(network, BOARD, MAX)
+    assert (SLOWER in text) == fit.fits(fold_to_fit(network, BOARD, 100, MAX)[0], BOARD)
 
 
 @pytest.mark.slow

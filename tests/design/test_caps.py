@@ -93,7 +93,7 @@ def test_a_cap_on_block_ram_sends_weights_to_ultra_ram_unless_that_has_one_too()
     assert design.loaded_words and fit.fits(design, board)
     board = capped("bram18=2,lut=4000,uram=0", KV260)
     design, _ = fold_to_fit(network, board, 100, Target(10**4))
-    assert not design.loaded_words and not fit.fits(design, board)
+    assert not design.loaded_words and design.streaming
 
 
 def test_a_refusal_names_the_cap_and_its_advice_works(model, tmp_path):

@@ -127,9 +127,18 @@ class CDriver:
         self._host = Host.from_stored(manifest.host, manifest.arrays(deploy / HOST))
         self._streams = manifest.streams
 
-    def open(self, memory_bytes=MEMORY_BYTES, address=None, clock_mhz=0, timeout_ms=0, chunk_frames=0, weights=b""):
-        options = clock_mhz, timeout_ms, chunk_frames, len(weights)
-        self._send("open", address or self.board.address, memory_bytes, *options, data=weights)
+    def open(
+        self,
+        memory_bytes=MEMORY_BYTES,
+        address=None,
+        clock_mhz=0,
+        timeout_ms=0,
+        chunk_frames=0,
+        weights=b"",
+        streamed=b"",
+    ):
+        options = clock_mhz, timeout_ms, chunk_frames, len(weights), len(streamed)
+        self._send("open", address or self.board.address, memory_bytes, *options, data=weights + streamed)
         self._raise_for(self._serve())
 
     def predict(self, frames, rooms=None):

@@ -97,8 +97,8 @@ def test_rows_stay_where_a_folding_file_puts_them():
 def test_nothing_is_loaded_where_that_would_not_help():
     board = shrunk(lut=6000, bram18=8, uram=1)
     design, _ = fold_to_fit(NETWORK, board, 100, TARGET)
-    assert not fit.fits(design, board)
     assert "loader" not in design.streams()
+    assert design.streaming
 
 
 def test_the_advice_knows_that_a_slower_design_could_be_loaded():

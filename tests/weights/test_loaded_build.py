@@ -133,8 +133,8 @@ def test_the_report_says_where_the_weights_lie(folder, weights):
     # 9 rows of 84 bits take three words each, and 12 rows of 24 bits one.
     assert report["weights"] == {
         "layers": [
-            {"layer": "matvec_0", "memory": "ultra", "bits": 20 * 12 * 3, "loaded_bytes": 9 * 12},
-            {"layer": "matvec_1", "memory": "ultra", "bits": 12 * 5 * 4, "loaded_bytes": 12 * 4},
+            {"layer": "matvec_0", "memory": "ultra", "bits": 20 * 12 * 3, "loaded_bytes": 9 * 12, "frame_bytes": 0},
+            {"layer": "matvec_1", "memory": "ultra", "bits": 12 * 5 * 4, "loaded_bytes": 12 * 4, "frame_bytes": 0},
         ],
         "loaded_bytes": len(weights),
         "frame_bytes": 0,

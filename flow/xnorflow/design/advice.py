@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xnorflow.design import fit
-from xnorflow.design.fold import fold_to_fit
+from xnorflow.design.fold import fold_to_fit, with_streamed_weights
 from xnorflow.design.graph import Design
 from xnorflow.design.menu import total_cost
 from xnorflow.design.optimiser import Optimiser
@@ -85,12 +85,22 @@ class _Trial:
         for chip, board in reversed(chips.items()):  # the largest has the best chance
             if verdicts[chip] is None and (is_quick or not any(verdicts.values())):
                 verdicts[chip] = self._fits_when_folded(board, target)
+        for chip, board in reversed(chips.items()):  # streaming takes long to try, so it is only the last resort
+            if not any(verdicts.values()):
+                verdicts[chip] = self._fits_streamed(board, target)
         return [board.name for board in boards if verdicts[_chip(board)]]
 
     def fits(self, board: Board, target: Target) -> bool:
         """Whether `fold` would give a design that fits."""
         verdict = self._plain_verdict(board, target)
-        return self._fits_when_folded(board, target) if verdict is None else verdict
+        if verdict is None:
+            return self._fits_when_folded(board, target)
+        return verdict or self._fits_streamed(board, target)
+
+    def _fits_streamed(self, board: Board, target: Target) -> bool:
+        overrides = replace(self.overrides, may_load=fit.room(board).uram > 0)
+        device = Device.of(board, self.design.device.clock_mhz)
+        return with_streamed_weights(self.network, board, device, target, overrides) is not None
 
     def _plain_verdict(self, board: Board, target: Target) -> bool | None:
         """None for a close call. With no number for a target, a design fits if the cheapest does."""

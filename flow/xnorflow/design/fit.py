@@ -116,7 +116,7 @@ def core_sites(design: Design) -> Cost:
 
 
 def shell_sites(design: Design, board: Board) -> Cost:
-    ports = sum(map(len, design.every_port()))
+    ports = sum(map(len, design.every_port())) + len(design.streamed_ports)
     return board.fabric.slice.sites(shell_cost(design, board), control_sets=ports * _CONTROL_SETS_PER_PORT)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -14,11 +16,14 @@ from xnorflow.design.lean import leaner
 from xnorflow.design.menu import total_cost
 from xnorflow.design.optimiser import Optimiser
 from xnorflow.design.overrides import NO_OVERRIDES, Overrides
-from xnorflow.design.reach import out_of_reach, reaches
+from xnorflow.design.reach import CARRYING_WEIGHTS, least_streamed_cycles, out_of_reach, reaches, too_slow
 from xnorflow.design.rivals import effort, finish
 from xnorflow.design.search import least_budget
+from xnorflow.design.shell import board_cycles
+from xnorflow.design.stream_choice import may_stream, ways_to_stream
 from xnorflow.design.target import NO_LIMIT, NO_TARGET, Target
 from xnorflow.design.ultra_stores import board_with_room_for_stores, with_ultra_stores
+from xnorflow.errors import InputError
 from xnorflow.network.graph import Network
 from xnorflow.target.boards import Board
 from xnorflow.target.cost import Cost
@@ -29,6 +34,7 @@ _PRECISION = 0.02  # of the search for the fastest design, in cycles
 _FIRST_STEP = 0.06  # by which that search slows down from what the layers allow; each further step is twice as large
 _QUICK = 150_000  # the effort up to which buffers are sized in a design that is only compared with
 _FAR_TOO_LARGE = 1.5  # times the board's room, by the formulas; no count of the netlists comes out so much lower
+_TRIES_TO_STREAM = 6  # designs that are folded in full, each with one more matrix streamed
 _CURVE_POINTS = 10
 _CURVE_PRICE = 4  # a little past the board's edge; beyond that, designs are of no use and take long to price
 
@@ -36,11 +42,53 @@ _CURVE_PRICE = 4  # a little past the board's edge; beyond that, designs are of 
 def fold_to_fit(
     network: Network, board: Board, clock_mhz: float, target: Target = NO_TARGET, overrides: Overrides = NO_OVERRIDES
 ) -> tuple[Design, Overrides]:
-    """As `fold`, but with FIFOs and rows, and then weights, in UltraRAM if only that makes it fit.
+    """As `fold`, but with FIFOs and rows in UltraRAM, then weights there, and then weights streamed, until it fits.
 
-    Loading gives the core more ports, so a design that fits without is always preferred. The overrides that come back
-    say which it was.
+    The last two give the core more ports, so a design that fits without is always preferred. The overrides that come
+    back say which it was.
     """
+    on_chip = cache(partial(_on_chip, network, board, clock_mhz, target, overrides))
+    if not may_stream(network, overrides):
+        return on_chip()
+    device = Device.of(board, clock_mhz)
+    loading = dataclasses.replace(overrides, may_load=board.resources.uram > 0)
+    if not _are_layers_far_too_large(network, board, device, target, loading):
+        design, chosen = on_chip()
+        if fit.fits(design := design.counted(), board):
+            return design, chosen
+    return with_streamed_weights(network, board, device, target, loading) or on_chip()
+
+
+def with_streamed_weights(
+    network: Network, board: Board, device: Device, target: Target, overrides: Overrides
+) -> tuple[Design, Overrides] | None:
+    """The design that fits with the fewest matrices streamed, if there is one."""
+    for streaming in islice(ways_to_stream(network, board, device, target, overrides), _TRIES_TO_STREAM):
+        try:
+            design = fold(network, board, device.clock_mhz, target, streaming).counted()
+        except InputError:  # the memory port cannot carry them at this rate
+            return None
+        if streaming.may_load:
+            design = with_ultra_stores(design, board, streaming)
+        if fit.fits(design, board):
+            return design, streaming
+    return None
+
+
+def _are_layers_far_too_large(
+    network: Network, board: Board, device: Device, target: Target, overrides: Overrides
+) -> bool:
+    """Even without their links, whatever goes to UltraRAM."""
+    optimiser = Optimiser(network, board, device, overrides, on_board=False)
+    cycles = target.budget(device.clock_mhz) or NO_LIMIT
+    room = fit.room(board_with_room_for_stores(network, board, device, cycles, overrides)) * _FAR_TOO_LARGE
+    return reaches(optimiser, cycles) and optimiser.menu.cheapest(cycles, np.array(room)) is None
+
+
+def _on_chip(
+    network: Network, board: Board, clock_mhz: float, target: Target, overrides: Overrides
+) -> tuple[Design, Overrides]:
+    """With no weights streamed but those that are asked for."""
     if not board.resources.uram:
         return fold(network, board, clock_mhz, target, overrides), overrides
     constant = None
@@ -97,7 +145,10 @@ def _fold(optimiser: Optimiser, target: Target, overrides: Overrides) -> Design:
     if cycles is not None:
         if not reaches(optimiser, cycles):
             raise out_of_reach(optimiser, overrides, target, clock_mhz)
-        return leaner(optimiser.best(cycles))
+        design = optimiser.best(cycles)
+        if optimiser.on_board and design.streaming and (memory := board_cycles(design, optimiser.board)) > cycles:
+            raise too_slow(target, clock_mhz, math.ceil(memory), CARRYING_WEIGHTS)
+        return leaner(design)
     if target.fps == math.inf:
         return leaner(_fastest(optimiser, most=math.inf))
     cheapest = _roughly(optimiser, NO_LIMIT)
@@ -137,6 +188,7 @@ def _fastest(optimiser: Optimiser, most: float) -> Design:
     if slowest is None:
         return optimiser.best(NO_LIMIT)
     low = _bound_of_layers(optimiser, slowest, most, room=np.array(fit.room(board)))
+    low = max(low, least_streamed_cycles(optimiser))  # a faster core would only wait for its weights
     while low < slowest:
         budget = search.tightest(low, slowest)
         if budget is None:

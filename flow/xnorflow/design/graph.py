@@ -10,7 +10,7 @@ from xnorflow.hardware.integers import ceil_div
 from xnorflow.hardware.stream import Stream
 from xnorflow.hardware.unit import Rtl, Unit
 from xnorflow.network.datatype import DataType
-from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT, PortStream, Streams
+from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT, PortStream, StreamedPort, Streams, streamed_bytes
 from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
 
@@ -63,8 +63,19 @@ class Design:
         """Of all its loaded tables. With none, the core has no loader."""
         return sum(instance.unit.loaded_words for instance in self.instances)
 
+    @cached_property
+    def streaming(self) -> tuple[Instance, ...]:
+        """Those whose weights are streamed."""
+        return tuple(instance for instance in self.instances if instance.unit.weight_stream)
+
+    @cached_property
+    def streamed_ports(self) -> tuple[CorePort, ...]:
+        """One for each of those, so that none can hold up another's weights."""
+        streams = filter(None, (instance.unit.weight_stream for instance in self.streaming))
+        return tuple(CorePort(f"w{number}_axis", stream, (stream.length,)) for number, stream in enumerate(streams))
+
     def every_port(self) -> tuple[tuple[CorePort, ...], tuple[CorePort, ...]]:
-        """The inputs and the outputs, each with the loader's last if there is one."""
+        """The inputs and the outputs, each with the loader's last if there is one, and without `streamed_ports`."""
         if not self.loaded_words:
             return self.inputs, self.outputs
         weights = _port_of_words(WEIGHTS_PORT, self.loaded_words + 1)  # their checksum follows them
@@ -87,6 +98,13 @@ class Design:
                 "input": _described(weights, WEIGHTS_PORT),
                 "output": _described(receipt, RECEIPT_PORT),
             }
+        for instance, port in zip(self.streaming, self.streamed_ports):
+            part: StreamedPort = {
+                **_described(port, port.wire),
+                "layer": instance.name,
+                "offset": streamed_bytes(streams),
+            }
+            streams.setdefault("streamed", []).append(part)
         return streams
 
 

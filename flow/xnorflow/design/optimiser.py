@@ -13,6 +13,7 @@ The search goes from rough to fine, as each step costs more than the one before:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -27,6 +28,7 @@ from xnorflow.design.overrides import Overrides
 from xnorflow.design.ports import Ports
 from xnorflow.design.problem import Problem
 from xnorflow.design.rivals import NEAR, Sketch, finish
+from xnorflow.design.streaming import with_streams
 from xnorflow.hardware.stream import Stream
 from xnorflow.hardware.unit import Unit
 from xnorflow.network.graph import Network
@@ -44,6 +46,8 @@ class Optimiser:
     """With `on_board`, the memory port must keep the rate too, and not only the core."""
 
     def __init__(self, network: Network, board: Board, device: Device, overrides: Overrides, on_board: bool) -> None:
+        network, fixed = with_streams(network, overrides.layers, device)
+        overrides = replace(overrides, layers=fixed)
         self.network = network
         self.board = board
         self.device = device

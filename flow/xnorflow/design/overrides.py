@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from xnorflow.design.assemble import port_tensors
 from xnorflow.design.graph import Design
+from xnorflow.design.streaming import STREAM, replacement
 from xnorflow.design.target import NO_LIMIT
 from xnorflow.errors import InputError
 from xnorflow.finn import folding as finn_folding
@@ -148,6 +149,8 @@ class _Reader:
             self._refuse(f"{title} holds too little for UltraRAM; use 'block' or 'lut'", entry, "memory")
 
         folded = _as_folded(fixed)
+        if folded.get("weights") == STREAM:
+            layer = replacement(self.network, layer, {}).streamed
         try:
             units = units_for(layer, NO_LIMIT, self.device, folded)
         except InputError as error:

@@ -8,6 +8,9 @@ from xnorflow.design.optimiser import Optimiser
 from xnorflow.design.overrides import Overrides
 from xnorflow.design.target import Target
 from xnorflow.errors import InputError
+from xnorflow.network.layers.streamed import Streamed
+
+CARRYING_WEIGHTS = "the board's memory port, carrying the input and the streamed weights"
 
 
 def reaches(optimiser: Optimiser, cycles: int) -> bool:
@@ -17,7 +20,10 @@ def reaches(optimiser: Optimiser, cycles: int) -> bool:
 def out_of_reach(optimiser: Optimiser, overrides: Overrides, target: Target, clock_mhz: float) -> InputError:
     limits = _limits_of_ports(optimiser) | _limits_of_layers(optimiser, overrides)
     cause = max(limits, key=limits.__getitem__)
-    least = limits[cause]
+    return too_slow(target, clock_mhz, limits[cause], cause)
+
+
+def too_slow(target: Target, clock_mhz: float, least: int, cause: str) -> InputError:
     asked = f"{target.fps:,.10g} frames a second" if target.fps else f"{target.cycles:,} cycles a frame"
     rate = clock_mhz * 1e6 / least
     if rate >= 1:
@@ -36,7 +42,15 @@ def _limits_of_ports(optimiser: Optimiser) -> dict[str, int]:
     if optimiser.on_board:
         for side in ("input", "output"):
             limits[f"the board's memory port, carrying the {side}"] = math.ceil(ports.least_cycles(side))
+        if weights := least_streamed_cycles(optimiser):
+            limits[CARRYING_WEIGHTS] = math.ceil(ports.least_cycles("input") + weights)
     return limits
+
+
+def least_streamed_cycles(optimiser: Optimiser) -> int:
+    """Of the memory port, for the bare bits of a frame's streamed weights."""
+    products = (layer.product for layer in optimiser.network.layers if isinstance(layer, Streamed))
+    return sum(product.weights.size * product.weight_type.bits for product in products) // optimiser.board.port_bits
 
 
 def _limits_of_layers(optimiser: Optimiser, overrides: Overrides) -> dict[str, int]:

@@ -14,6 +14,7 @@ from xnorflow.target.cost import Cost
 _CONTROL = Cost(lut=128, ff=346)  # the registers' port, the counters of cycles, and the bursts of the memory port
 _TAKING_TURNS = Cost(lut=25)  # among several inputs
 _STREAM = Cost(lut=195, ff=160)  # one stream's registers and counters
+_STREAMED = Cost(lut=80, ff=85)  # the address and the counters of one layer's streamed weights
 _GATHERING_WORDS = Cost(lut=6)  # into a beat that is wider than a word
 _PACKING_BEATS = Cost(lut=4)  # into a word
 _LUTS_PER_CHOSEN_BIT = 1.05
@@ -29,22 +30,34 @@ def port_cycles(stream: Stream, board: Board) -> float:
 
 def board_cycles(design: Design, board: Board) -> float:
     """The cycles a frame that the memory port allows. It reads a word and writes a word in each."""
-    return max(sum(port_cycles(port.stream, board) for port in side) for side in (design.inputs, design.outputs))
+    sides = (design.inputs, design.outputs)
+    reading, writing = (sum(port_cycles(port.stream, board) for port in side) for side in sides)
+    return max(reading + streamed_cycles(design, board), writing)
+
+
+def streamed_cycles(design: Design, board: Board) -> int:
+    """Of the memory port, for a frame's weights. Each layer's are read in whole bursts."""
+    burst_bytes = _BURST_WORDS * board.port_bits // 8
+    return _BURST_WORDS * sum(ceil_div(port.stream.length, burst_bytes) for port in design.streamed_ports)
 
 
 def port_cost(stream: Stream, board: Board, is_input: bool) -> Cost:
     """What one stream adds to the shell: its registers and counters, its queue, and the change of width."""
     word = board.port_bits
     beat = ceil_div(stream.bits, 8) * 8
-    queue = Cost(lut=4 * ceil_div(word, 3), ff=word)  # four LUTs hold three bits of each word
     width_change = _unpacking_cost(beat, word) if is_input else _packing_cost(beat, word)
-    return _STREAM + queue + width_change
+    return _STREAM + _queue_cost(word) + width_change
+
+
+def _queue_cost(word: int) -> Cost:
+    """Four LUTs hold three bits of each word."""
+    return Cost(lut=4 * ceil_div(word, 3), ff=word)
 
 
 def shell_cost(design: Design, board: Board) -> Cost:
     word = board.port_bits
     input_ports, output_ports = design.every_port()
-    inputs = len(input_ports)
+    inputs = len(input_ports) + len(design.streamed_ports)
     outputs = len(output_ports)
     # Bursts are aligned, so their addresses have no low bits. Each is chosen among the streams, as is a written word.
     burst_address = _ADDRESS_BITS - address_bits(_BURST_WORDS * word // 8)
@@ -57,6 +70,10 @@ def shell_cost(design: Design, board: Board) -> Cost:
         cost += port_cost(port.stream, board, is_input=True)
     for port in output_ports:
         cost += port_cost(port.stream, board, is_input=False)
+    for port in design.streamed_ports:
+        cost += _STREAMED + _queue_cost(word) + _unpacking_cost(port.stream.bits, word)
+    if design.streamed_ports:
+        cost += Cost(ff=burst_address)  # where the weights lie
     return Cost(round(cost.lut), round(cost.ff))
 
 

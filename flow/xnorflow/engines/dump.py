@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from xnorflow.engines import hls, rtl
+from xnorflow.engines.layer_wires import layer_wires
 from xnorflow.engines.taps import Tap
 from xnorflow.errors import InputError, VerificationError
 from xnorflow.hardware.stream import Stream
@@ -39,8 +40,10 @@ class Dump:
         self._engine = engine
         self._frames = frames
         self._tensors = [(tensor, "") for tensor in network.inputs]
-        self._tensors += [(layer.output, layer.origin) for layer in network.layers]
-        self._taps = [] if engine == "python" else [self._tap(layer) for layer in network.layers]
+        self._wires = {} if engine == "python" else layer_wires(report)
+        self._layers = [layer for layer in network.layers if engine == "python" or layer.name in self._wires]
+        self._tensors += [(layer.output, layer.origin) for layer in self._layers]
+        self._taps = [] if engine == "python" else [self._tap(layer) for layer in self._layers]
         self._check_size()
         self._earlier_files()
 
@@ -100,7 +103,7 @@ class Dump:
         return [self._folder / name for name in sorted(earlier - {INDEX})]
 
     def _tap(self, layer: Layer) -> Tap:
-        (name,) = next(unit["outputs"] for unit in self._report["layers"] if unit["name"] == layer.name)
+        name = self._wires[layer.name].name
         wire = self._report["wires"][name]
         size = layer.output.size
         length = size if wire["lanes"] * wire["beats"] == size else wire.get("length")
@@ -119,11 +122,11 @@ class Dump:
         heard = listen(build, self._report["streams"], longer, self._taps)
 
         values = {tensor.name: frames for tensor, frames in zip(self._network.inputs, inputs)}
-        for layer, tap in zip(self._network.layers, self._taps):
+        for layer, tap in zip(self._layers, self._taps):
             count = self._frames * layer.output.size
             if len(heard[tap.wire]) < count:
                 raise VerificationError(f"{layer.name} gives {len(heard[tap.wire]):,} values in place of {count:,}")
-            values[layer.name] = heard[tap.wire][:count]
+            values[layer.name] = self._wires[layer.name].in_order(layer, heard[tap.wire][:count])
         return values
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib.util
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from xnorflow.engines.taps import Tap, heard
-from xnorflow.engines.weights import weights_of
+from xnorflow.engines.weights import streamed_of, weights_of
 from xnorflow.errors import InputError, ToolError, VerificationError
 from xnorflow.runtime.packing import pack, unpack
 from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT, Streams
@@ -28,16 +28,23 @@ _WITH_LARGE_STACK = ["/bin/sh", "-c", 'ulimit -s "$(ulimit -H -s)"; exec "$@"', 
 
 
 def run(folder: Path, streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    results = run_packed(folder / "hls", streams, _packed(streams, inputs), weights_of(folder, streams))
+    beats = _packed(streams, inputs)
+    results = run_packed(folder / "hls", streams, beats, weights_of(folder, streams), streamed_of(folder, streams))
     return [unpack(data, stream) for data, stream in zip(results, streams["outputs"])]
 
 
-def run_packed(sources: Path, streams: Streams, inputs: Sequence[np.ndarray], weights: bytes = b"") -> list[np.ndarray]:
+def run_packed(
+    sources: Path,
+    streams: Streams,
+    inputs: Sequence[np.ndarray],
+    weights: bytes = b"",
+    streamed: Mapping[str, bytes] | None = None,
+) -> list[np.ndarray]:
     """The bytes of each input's beats, to those of each output's."""
     program = _compiled(sources.absolute())
     with tempfile.TemporaryDirectory(prefix="xnorflow-") as name:
         scratch = Path(name)
-        for line in _run_bench(program, scratch, streams, inputs, weights):
+        for line in _run_bench(program, scratch, streams, inputs, {WEIGHTS_PORT: weights, **(streamed or {})}):
             # AMD's streams only warn when they are read while empty, or left with data.
             if line.startswith(("WARNING", "ERROR")):
                 raise VerificationError(f"the C++ design misuses a stream: {line}")
@@ -56,7 +63,8 @@ def listen(folder: Path, streams: Streams, inputs: Sequence[np.ndarray], taps: S
         folders = ["-I", scratch, "-isystem", headers(), "-iquote", (folder / "hls").absolute()]
         run_tool([find.require("c++"), *FLAGS, *folders, "all.cpp", "-o", "testbench"], scratch)
         beats = _packed(streams, inputs)
-        return heard(taps, _run_bench(scratch / "testbench", scratch, streams, beats, weights_of(folder, streams)))
+        weights = {WEIGHTS_PORT: weights_of(folder, streams), **streamed_of(folder, streams)}
+        return heard(taps, _run_bench(scratch / "testbench", scratch, streams, beats, weights))
 
 
 def _packed(streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -64,12 +72,13 @@ def _packed(streams: Streams, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 
 def _run_bench(
-    program: Path, scratch: Path, streams: Streams, inputs: Sequence[np.ndarray], weights: bytes
+    program: Path, scratch: Path, streams: Streams, inputs: Sequence[np.ndarray], weights: Mapping[str, bytes]
 ) -> list[str]:
     """The lines that it printed. It leaves a file for each output in `scratch`."""
     for data, stream in zip(inputs, streams["inputs"]):
         (scratch / f"{stream['port']}.bin").write_bytes(data.tobytes())
-    (scratch / f"{WEIGHTS_PORT}.bin").write_bytes(weights)
+    for port, content in weights.items():
+        (scratch / f"{port}.bin").write_bytes(content)
     command = [*_WITH_LARGE_STACK, program, "--write"]
     return run_tool(command, scratch, name="the C++ design", timeout=86400).splitlines()
 

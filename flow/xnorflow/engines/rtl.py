@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from xnorflow.engines.contracts import raise_if_broken
 from xnorflow.engines.taps import Tap, heard
-from xnorflow.engines.weights import weights_of
+from xnorflow.engines.weights import streamed_of, weights_of
 from xnorflow.errors import InputError, VerificationError
 from xnorflow.generate.rtl import CORE
 from xnorflow.hardware.verilog import instantiate
@@ -70,15 +71,18 @@ class Waves:
 
 
 def run(folder: Path, streams: Streams, inputs: Sequence[np.ndarray], waves: Waves | None = None) -> list[np.ndarray]:
-    weights = weights_of(folder, streams)
-    return simulate(folder / "rtl", streams, inputs, _span(folder), waves=waves, weights=weights).outputs
+    return _simulator(folder, streams, inputs)(waves=waves).outputs
 
 
 def listen(folder: Path, streams: Streams, inputs: Sequence[np.ndarray], taps: Sequence[Tap]) -> dict[str, np.ndarray]:
     """Runs the frames, and gives what crossed these wires."""
-    return simulate(
-        folder / "rtl", streams, inputs, _span(folder), taps=taps, weights=weights_of(folder, streams)
-    ).tapped
+    return _simulator(folder, streams, inputs)(taps=taps).tapped
+
+
+def _simulator(folder: Path, streams: Streams, inputs: Sequence[np.ndarray]) -> partial[Simulation]:
+    weights = weights_of(folder, streams)
+    streamed = streamed_of(folder, streams)
+    return partial(simulate, folder / "rtl", streams, inputs, _span(folder), weights=weights, streamed=streamed)
 
 
 def simulate(
@@ -91,12 +95,13 @@ def simulate(
     taps: Sequence[Tap] = (),
     waves: Waves | None = None,
     weights: bytes = b"",
+    streamed: Mapping[str, bytes] | None = None,
 ) -> Simulation:
     """Send the frames back to back or, with a seed other than 0, under random stalls on every port.
 
     `span` is about the cycles that two frames take. A core in which nothing moves for a few of those is in a deadlock.
     With `most_cycles`, the run ends there, wherever it is. `waves` are written also if the core is at fault.
-    A core with a loader first gets `weights`, in cycles that are not counted.
+    A core with a loader first gets `weights`, in cycles that are not counted. `streamed` are by port.
     """
     tapping = {"taps.sv": _tapping(taps)} if taps else {}
     names = verilator.listed(sources, "core.f")
@@ -114,6 +119,8 @@ def simulate(
             (scratch / f"{stream['port']}.bin").write_bytes(pack(values, stream).tobytes())
         if "loader" in streams:
             (scratch / f"{streams['loader']['input']['port']}.bin").write_bytes(weights)
+        for port, part in (streamed or {}).items():
+            (scratch / f"{port}.bin").write_bytes(part)
 
         def follow(line: str) -> None:
             if line.startswith("frames: "):
@@ -164,6 +171,7 @@ def _harness(streams: Streams, waves: Waves | None) -> str:
         lines.append(f"#define {side.upper()} {' '.join(map(_port, streams[side]))}")
     loader = [streams["loader"]["input"], streams["loader"]["output"]] if "loader" in streams else []
     lines.append(f"#define LOADER {' '.join(map(_port, loader))}")
+    lines.append(f"#define STREAMED {' '.join(map(_port, streams.get('streamed', [])))}")
     return "\n".join([*lines, BENCH.read_text(encoding="utf-8")])
 
 

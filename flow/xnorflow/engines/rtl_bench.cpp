@@ -1,6 +1,7 @@
 // Streams frames through the core. Each port has a file of its beats, PORT.bin, in the folder that is named.
 // The engine defines INPUTS and OUTPUTS, as lists of PORT(name, bytes in a beat, beats in a frame).
 // LOADER is such a list too: the ports of the weights and of their receipt, or nothing.
+// So is STREAMED, whose files have one frame each, and are sent over and over.
 //
 //   simulator FOLDER FRAMES PATIENCE SEED HOLD CYCLES [WAVES]
 //
@@ -101,6 +102,7 @@ class Bench {
         most_cycles(std::stoull(arguments[6])),
         waves(core, arguments[7]) {
     for (Port& port : inputs) open(port, "rb");
+    for (Port& port : streamed) open(port, "rb");
     for (Port& port : outputs) open(port, "wb");
   }
 
@@ -111,6 +113,7 @@ class Bench {
       drive_ports();
       set_clock(0);
       for (Port& port : inputs) watch_input(port);
+      for (Port& port : streamed) watch_streamed(port);
       for (Port& port : outputs) watch_output(port);
       watch_frames();
       set_clock(1);
@@ -128,6 +131,7 @@ class Bench {
   std::vector<Port> inputs{INPUTS};
   std::vector<Port> outputs{OUTPUTS};
   std::vector<Port> loader{LOADER};
+  std::vector<Port> streamed{STREAMED};
   uint64_t noise_state = seed;
   uint64_t cycle = 0;
   uint64_t start = 0;         // the cycle of the first input beat, which is never cycle 0
@@ -197,6 +201,12 @@ class Bench {
       port.valid = cycle > 0 && !port.has_moved(frames) && willing(port);
       if (port.valid && std::fread(port.data, port.bytes, 1, port.file) != 1) file_error(folder);
     }
+    for (Port& port : streamed) {
+      if (port.waiting) continue;
+      if (port.beats % port.beats_per_frame == 0) std::rewind(port.file);
+      port.valid = cycle > 0 && willing(port);
+      if (port.valid && std::fread(port.data, port.bytes, 1, port.file) != 1) file_error(folder);
+    }
     for (Port& port : outputs) port.ready = cycle >= hold && willing(port);
   }
 
@@ -206,6 +216,14 @@ class Bench {
     port.beats++;
     if (!start) start = cycle;
     last_beat = std::max(last_beat, cycle);
+  }
+
+  // Weights for a frame that was never sent are no sign of life.
+  void watch_streamed(Port& port) {
+    port.waiting = port.valid && !port.ready;
+    if (!port.moves()) return;
+    if (!port.has_moved(frames)) last_beat = std::max(last_beat, cycle);
+    port.beats++;
   }
 
   void watch_output(Port& port) {

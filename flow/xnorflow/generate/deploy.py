@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from xnorflow import runtime
+from xnorflow.design.shell import streamed_cycles
 from xnorflow.generate.c_driver.files import c_driver_files
 from xnorflow.generate.loader import weights_file
 from xnorflow.generate.scripts import TEMPLATES
+from xnorflow.generate.streamed import streamed_file
 from xnorflow.runtime import manifest
 from xnorflow.runtime.driver import HOST, SELF_TEST
 from xnorflow.runtime.loader import WEIGHTS
+from xnorflow.runtime.streamed import STREAMED
 
 if TYPE_CHECKING:
     from xnorflow.design.graph import Design
@@ -43,17 +46,19 @@ def deploy_files(
     weights = weights_file(design)
     if weights:
         archives[WEIGHTS] = weights
+    if design.streaming:
+        archives[STREAMED] = streamed_file(design)
     described = manifest.Manifest(
         identifier=identifier,
         board=board.to_dict(),
         clock_mhz=clock_mhz,
         cycles_per_frame=int(design.cycles),
-        longest_pause=_longest_pause(design),
+        longest_pause=_longest_pause(design) + streamed_cycles(design, board),
         streams=design.streams(),
         host=host,
         checksums={name: manifest.checksum(data) for name, data in archives.items()},
     )
-    c_files = c_driver_files(network, described, self_test, weights)
+    c_files = c_driver_files(network, described, self_test, weights, archives.get(STREAMED, b""))
     in_c = {f"c/{name}": content for name, content in c_files.items()}
     return {**_driver_files(), **archives, manifest.NAME: described.text(), **in_c}
 

@@ -51,7 +51,8 @@ def check_widths(design: Design) -> None:
     streams, rounded up to 32 bits, so it is enough to look at those.
     """
     for instance in design.instances:
-        bits = max(stream.bits for stream in instance.unit.inputs + instance.unit.outputs)
+        unit = instance.unit
+        bits = max(stream.bits for stream in (*unit.inputs, *unit.outputs, unit.weight_stream) if stream)
         if bits > WIDEST_STREAM:
             raise InputError(
                 f"{instance.name} has a stream of {bits} bits, and Vitis HLS takes at most {WIDEST_STREAM}; "
@@ -69,10 +70,11 @@ def _ports(design: Design) -> tuple[dict[str, CorePort], dict[str, CorePort]]:
 
 
 def _every_port(design: Design) -> dict[str, CorePort]:
-    """With the loader's, in the order of the top's parameters."""
+    """With those of the weights, in the order of the top's parameters."""
     streams = every_stream(design.streams())
     inputs, outputs = design.every_port()
-    return {named["port"]: port for named, port in zip(streams["inputs"] + streams["outputs"], inputs + outputs)}
+    ports = inputs + design.streamed_ports + outputs
+    return {named["port"]: port for named, port in zip(streams["inputs"] + streams["outputs"], ports, strict=True)}
 
 
 def _signature(design: Design) -> str:
@@ -150,14 +152,16 @@ def _processes(
             streams=[source, channels[port.wire]],
             one_step=port.stream.beats == 1,
         )
+    streamed = {x.name: [port_channel(port.wire, port)] for x, port in zip(design.streaming, design.streamed_ports)}
     for instance in design.instances:
         if call := calls.get(instance.name):
+            weights = streamed.get(instance.name, [])
             chain = loader.streams_of(instance.name) if loader and call.loaded else []
             yield Process(
                 name=instance.name,
                 function=f"xf::{call.function}<{instance.name}::Config>",
-                streams=[channels[wire] for wire in instance.inputs + instance.outputs] + chain,
-                one_step=instance.unit.schedule().steps == 1 and call.function not in _POLLING and not chain,
+                streams=[channels[wire] for wire in instance.inputs + instance.outputs] + weights + chain,
+                one_step=instance.unit.schedule().steps == 1 and call.function not in _POLLING and not weights + chain,
                 tables=[f"{instance.name}::{table}" for table in call.tables],
             )
     for name, port in outputs.items():
@@ -230,6 +234,7 @@ def _testbench(design: Design) -> Iterator[str]:
     if design.loaded_words:
         yield f"  bool loads = {WEIGHTS_PORT}.send();  // in the first call"
     yield f"  while ({' && '.join(f'{name}.send()' for name in inputs)}) {{"
+    yield from (f"    {port.wire}.send_again();" for port in design.streamed_ports)
     yield f"    {TOP}({', '.join(f'{name}.stream' for name in ports)});"
     yield from (f"    {name}.receive(compare);" for name in outputs)
     if design.loaded_words:

@@ -98,6 +98,11 @@ def _core(design: Design, modules: list[Rtl]) -> Iterator[str]:
         yield f"  assign {port.wire}_data = {name}_tdata[{port.stream.bits - 1}:0];"
         yield f"  assign {port.wire}_valid = {name}_tvalid;"  # a unit forgets what it takes while the core is reset
         yield f"  assign {name}_tready = {port.wire}_ready && running;"
+    for instance, port in zip(design.streaming, design.streamed_ports):
+        name = port.wire
+        yield f"  wire {name}_ready;"
+        yield f"  assign {name}_tready = {name}_ready && running;"
+        chain_pins[instance.name] = f".w_data({name}_tdata), .w_valid({name}_tvalid), .w_ready({name}_ready)"
     for instance, module, reset in zip(design.instances, modules, resets):
         yield ""
         for wire, stream in zip(instance.outputs, instance.unit.outputs):

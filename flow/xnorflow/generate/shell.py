@@ -63,7 +63,7 @@ def shell_files(design: Design, board: Board, identifier: int) -> dict[str, str]
     """What goes into `rtl/` beside the core. `top.f` lists the sources that follow those of `core.f`."""
     sources = sorted((paths.RTL / "shell").glob("*.sv"))
     files = {path.name: path.read_text(encoding="utf-8") for path in sources}
-    files["xnorflow_top.v"] = _top(every_stream(design.streams()), board.port_bits, identifier)
+    files["xnorflow_top.v"] = _top(design.streams(), board.port_bits, identifier)
     files["top.f"] = "".join(f"{name}\n" for name in files)
     return files
 
@@ -99,7 +99,9 @@ def _top(streams: Streams, port_bits: int, identifier: int) -> str:
 
     Inputs of 8 and 24 bits are in_data[7:0] and in_data[31:8], and IN_BOUNDS holds 0, 8 and 32.
     """
-    count = len(streams["inputs"]) + len(streams["outputs"])
+    streamed = streams.get("streamed", [])
+    streams = every_stream(streams)
+    count = len(streams["inputs"]) + len(streams["outputs"]) - len(streamed)
     if count > MAX_STREAMS:
         raise InputError(f"the model has {count} inputs and outputs, and the limit is {MAX_STREAMS}; concatenate some")
 
@@ -122,6 +124,11 @@ def _top(streams: Streams, port_bits: int, identifier: int) -> str:
             core_pins[f"{name}_tdata"] = f"{side}_data[{bounds[index + 1] - 1}:{bounds[index]}]"
             core_pins[f"{name}_tvalid"] = f"{side}_valid[{index}]"
             core_pins[f"{name}_tready"] = f"{side}_ready[{index}]"
+    if streamed:  # they are the last of the inputs, and have no registers
+        parts = (f"32'd{x['bits'] // 8}, 32'd{x['beats_per_frame']}, 32'd{x['offset']}" for x in reversed(streamed))
+        parameters["INPUTS"] = str(len(streams["inputs"]) - len(streamed))
+        parameters["STREAMED"] = str(len(streamed))
+        parameters["PARTS"] = "{" + ", ".join(parts) + "}"
 
     return _TOP.format(
         ports=",\n".join(_declaration(port) for port in ports),

@@ -14,6 +14,7 @@ from xnorflow.generate.loader import RECEIPT_BYTES, weights_file
 from xnorflow.generate.rtl import rtl_files
 from xnorflow.generate.scripts import script_files
 from xnorflow.generate.shell import identify, shell_files
+from xnorflow.generate.streamed import streamed_parts
 from xnorflow.runtime.packing import pack
 from xnorflow.schema import RECEIPT_PORT, WEIGHTS_PORT
 
@@ -42,6 +43,7 @@ def source_files(
     bench_data = _bench_data(network, design, frames)
     if load := weights_file(design):
         bench_data |= {f"{WEIGHTS_PORT}.bin": load, f"{RECEIPT_PORT}.bin": load[-RECEIPT_BYTES:]}
+    bench_data |= {f"{port}.bin": part for port, part in streamed_parts(design).items()}
     folders: dict[str, Mapping[str, str | bytes]] = {
         "rtl/": core | shell_files(design, board, identifier),
         "hls/": {**hls_files(design), **bench_data},

@@ -72,6 +72,7 @@ class Loadable(Protocol):
 class Hls:
     """A call, for one frame, of `xf::FUNCTION<Config>(inputs..., outputs..., tables...)` from `hls/FUNCTION.hpp`.
 
+    A port of streamed weights follows the outputs.
     Config holds the formats In0, In1... and Out0, Out1..., and each constant as a `static constexpr`.
     Tables become constant C arrays of their own shape and integer type.
 
@@ -121,6 +122,15 @@ class Unit(ABC):
     def writable(self) -> bool:
         """Whether its RTL is the same for every model, with all that training changes in its loaded tables."""
         return False
+
+    @property
+    def weight_stream(self) -> Stream | None:
+        """Of bytes that come from memory for each frame. Its module then also has w_data, w_valid and w_ready."""
+        return None
+
+    def streamed_weights(self) -> bytes:
+        """What `weight_stream` carries."""
+        return b""
 
     def counted(self) -> Unit:
         """The same, with the cells of its netlist in its `cost`, where that was a formula's. This may take a while."""

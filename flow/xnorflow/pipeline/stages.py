@@ -6,7 +6,7 @@ Each imports what it needs, since imports are most of the time that an estimate 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -86,8 +86,10 @@ def fold(job: Job) -> str:
     for text in job.overrides.warnings:
         job.warn(text)
 
+    asked = job.overrides
+
     def fold_for(target: Target) -> None:
-        job.design, job.overrides = fold_to_fit(network, options.board, options.clock_mhz, target, job.overrides)
+        job.design, job.overrides = fold_to_fit(network, options.board, options.clock_mhz, target, asked)
 
     try:
         fold_for(options.target)
@@ -99,6 +101,8 @@ def fold(job: Job) -> str:
     if job.design.loaded_words:
         reason = "To make it fit" if job.overrides.may_load else "As the folding asks"
         job.notes.append(f"{reason}, weights lie in UltraRAM. So the core has a loader, with two more streams.")
+    if job.design.streaming:
+        _tell_of_streams(job, asked.layers)
     if job.toolchain == "openxc7":
         _make_room_for_openxc7(job)
     job.design = job.design.counted()
@@ -262,6 +266,18 @@ def publish(job: Job) -> None:
     if job.reported and not job.draft.published:
         _write_report(job)
     job.draft.publish()
+
+
+def _tell_of_streams(job: Job, asked: Mapping[str, Mapping[str, object]]) -> None:
+    names = [instance.name for instance in job.design.streaming]
+    reason = "As the folding asks" if all("weights" in asked.get(name, {}) for name in names) else "To make it fit"
+    job.notes.append(
+        f"{reason}, the weights of {', '.join(names)} are read from the board's memory for each frame. "
+        "So the core has one more input for each."
+    )
+    built = {instance.name for instance in job.design.instances}
+    if windows := [name for name, keys in asked.items() if keys and name not in built]:
+        job.warn(f"the folding of {', '.join(windows)} is passed over: a streamed matrix makes its own windows")
 
 
 def _make_room_for_openxc7(job: Job) -> None:

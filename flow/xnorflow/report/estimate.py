@@ -137,19 +137,21 @@ def _unit(instance: Instance, layer: Layer | None, design: Design) -> schema.Uni
 
 
 def _weights(design: Design, layers: dict[str, Layer]) -> schema.Weights:
+    streamed = {part["layer"]: schema.frame_bytes(part) for part in design.streams().get("streamed", [])}
     entries: list[schema.LayerWeights] = [
         {
             "layer": instance.name,
             "memory": str(instance.unit.folding["weights"]),
             "bits": int(layer.weights.size * layer.weight_type.bits),
             "loaded_bytes": instance.unit.loaded_words * WORD_BITS // 8,
+            "frame_bytes": streamed.get(instance.name, 0),
         }
         for instance in design.instances
         if isinstance(layer := layers.get(instance.name), MatVec)
     ]
     loader = design.streams().get("loader")
     file_words = loader["input"]["beats_per_frame"] if loader else 0
-    return {"layers": entries, "loaded_bytes": file_words * WORD_BITS // 8, "frame_bytes": 0}
+    return {"layers": entries, "loaded_bytes": file_words * WORD_BITS // 8, "frame_bytes": sum(streamed.values())}
 
 
 def _wires(design: Design) -> dict[str, schema.WireEntry]:

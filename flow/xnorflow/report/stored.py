@@ -48,6 +48,8 @@ def _can_be_run(report: Report) -> bool:
     inputs = report["streams"]["inputs"]
     outputs = report["streams"]["outputs"]
     every = every_stream(report["streams"])
+    if not all(type(part["offset"]) is int and part["offset"] >= 0 for part in report["streams"].get("streamed", [])):
+        return False
     return bool(inputs and outputs) and all(map(_is_stream, every["inputs"] + every["outputs"]))
 
 
@@ -61,7 +63,7 @@ def _is_stream(stream: PortStream) -> bool:
         return False
     whole_bytes = (lanes * element_bits(stream["datatype"]) + 7) // 8
     return (
-        re.fullmatch(r"([sm][0-9]*|w|r)_axis", stream["port"]) is not None
+        re.fullmatch(r"([smw][0-9]*|r)_axis", stream["port"]) is not None
         and bits == 8 * whole_bytes
         and beats == (math.prod(stream["shape"]) + lanes - 1) // lanes
     )

@@ -20,6 +20,7 @@ from .loader import Loader
 from .manifest import Manifest
 from .self_test import check_core, check_outputs, check_sent
 from .shell import Shell
+from .streamed import StreamedWeights
 from .zynq import Zynq
 
 # Files of the deploy folder.
@@ -66,6 +67,7 @@ class Accelerator:
         self._sent = [Layout(stream, port_bits) for stream in manifest.streams["inputs"]]
         self._received = [Layout(stream, port_bits) for stream in manifest.streams["outputs"]]
         self._loader = Loader(manifest, self.folder) if "loader" in manifest.streams else None
+        self._streamed = StreamedWeights(manifest, self.folder) if "streamed" in manifest.streams else None
 
         clock_mhz = self._chosen_clock(clock_mhz)
         self.timeout = self._chosen_timeout(timeout, clock_mhz)
@@ -88,6 +90,7 @@ class Accelerator:
             if not download:
                 self._zynq.set_clock(clock_mhz)
             self._zynq.warn_of_a_slow_clock(clock_mhz)
+            self._streamed_address()  # a lack of memory shows now
             self._load_weights()
 
     @property
@@ -180,6 +183,8 @@ class Accelerator:
         frames_per_second = 1000 * count / result["runtime[ms]"]
         for side, layouts in (("in", self._sent), ("out", self._received)):
             frame_bytes = sum(layout.frame_bytes for layout in layouts)
+            if side == "in" and self._streamed:
+                frame_bytes += self._streamed.frame_bytes
             result[f"DRAM_{side}_bandwidth[MB/s]"] = frames_per_second * frame_bytes / 1e6
         result["throughput[images/s]"] = frames_per_second
         result["fclk[mhz]"] = self.clock_mhz
@@ -193,6 +198,8 @@ class Accelerator:
             while self._banks:
                 _, bank = self._banks.popitem()
                 bank.free()
+            if self._streamed:
+                self._streamed.free()
 
     def __enter__(self) -> Accelerator:
         return self
@@ -319,7 +326,7 @@ class Accelerator:
             return
         buffers = self._loader.filled_buffers(self._zynq)
         try:
-            self._shell.start(self._loader.loading(buffers))
+            self._shell.start(self._loader.loading(buffers), self._streamed_address())
             self._shell.wait(self.timeout)
             self._loader.check_receipt(buffers)
         finally:
@@ -329,7 +336,10 @@ class Accelerator:
 
     def _start(self, bank: Buffers) -> None:
         transfers = bank.transfers()
-        self._shell.start(self._loader.beside(transfers) if self._loader else transfers)
+        self._shell.start(self._loader.beside(transfers) if self._loader else transfers, self._streamed_address())
+
+    def _streamed_address(self) -> int | None:
+        return self._streamed.address(self._zynq) if self._streamed else None
 
     def _bank(self, index: int, frames: int) -> Buffers:
         """Buffers are kept between calls, because allocating takes longer than a short run."""

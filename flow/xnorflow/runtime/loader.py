@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Sequence
 
@@ -13,10 +12,9 @@ from .errors import DriverError, MemoryShortage
 from .layout import Layout
 from .manifest import Manifest
 from .shell import Transfer
-from .zynq import Zynq
+from .zynq import Zynq, free_memory
 
 WEIGHTS = "weights.bin"  # in the deploy folder
-MEMINFO = Path("/proc/meminfo")
 
 
 class Loader:
@@ -40,7 +38,7 @@ class Loader:
         except MemoryShortage:
             raise MemoryShortage(
                 f"The weights need {self._weights.buffer_bytes(1):,} bytes of contiguous memory while they are loaded, "
-                f"and {_free_memory()}. Close other notebooks that hold buffers, or give the kernel a larger cma=."
+                f"and {free_memory()}. Close other notebooks that hold buffers, or give the kernel a larger cma=."
             ) from None
         buffers.store([self._words[None]])
         buffers.flush()
@@ -72,8 +70,3 @@ class Loader:
 
 def _idle(port: str) -> Transfer:
     return Transfer(port, address=0, beats=0, bursts=0)
-
-
-def _free_memory() -> str:
-    listed = re.search(r"^CmaFree: +(\d+) kB", MEMINFO.read_text(), re.MULTILINE) if MEMINFO.exists() else None
-    return f"{1024 * int(listed[1]):,} are free, perhaps in pieces" if listed else "fewer are free"

@@ -14,6 +14,8 @@ CONTROL = 0x08
 CYCLES = 0x0C
 INPUT_WAITS = 0x10
 OUTPUT_WAITS = 0x14
+STREAMED_LOW = 0x18  # the address of any streamed weights
+STREAMED_HIGH = 0x1C
 STREAMS = 0x100  # from here on, each stream has STREAM_BYTES
 STREAM_BYTES = 0x10
 
@@ -88,11 +90,15 @@ class Shell:
                 "the FPGA since, open the Accelerator again."
             )
 
-    def start(self, transfers: Sequence[Transfer]) -> None:
-        """`transfers` has the inputs, then the outputs."""
+    def start(self, transfers: Sequence[Transfer], streamed: int | None = None) -> None:
+        """`transfers` has the inputs, then the outputs. `streamed` is the address of any streamed weights."""
         if not self.stop():
             raise HardwareTimeout("Memory has still not answered an earlier run's requests. Restart the board.")
         self._transfers = transfers
+        if streamed is not None:
+            high, low = divmod(streamed, 1 << 32)
+            self._registers.write(STREAMED_LOW, low)
+            self._registers.write(STREAMED_HIGH, high)
         for index, transfer in enumerate(transfers):
             high, low = divmod(transfer.address, 1 << 32)
             values = {

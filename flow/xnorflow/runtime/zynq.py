@@ -6,6 +6,7 @@ It uses no `Overlay`, and so no .hwh: the open toolchain writes none, and pynq 4
 from __future__ import annotations
 
 import filecmp
+import re
 import warnings
 from pathlib import Path
 from typing import Any, Mapping
@@ -26,6 +27,7 @@ PORT_WIDTHS = (
     (0xFD38_0000, 0x3, 0x0),  # the memory port's reads
     (0xFD38_0014, 0x3, 0x0),  # and its writes
 )
+MEMINFO = Path("/proc/meminfo")
 FPGA_MANAGER = Path("/sys/class/fpga_manager/fpga0")  # the kernel's account of the FPGA
 
 CLOCK_TOLERANCE = 1.001  # a clock is not too fast by this factor, which covers the rounding of its figures
@@ -170,6 +172,12 @@ class Zynq:
         clocks = getattr(self._pynq.Clocks, "_instance", None)
         assumed_mhz = getattr(clocks, "_ref_clk_mhz", crystal_mhz)
         return crystal_mhz / assumed_mhz
+
+
+def free_memory() -> str:
+    """How much contiguous memory is left, as the end of a sentence."""
+    listed = re.search(r"^CmaFree: +(\d+) kB", MEMINFO.read_text(), re.MULTILINE) if MEMINFO.exists() else None
+    return f"{1024 * int(listed[1]):,} are free, perhaps in pieces" if listed else "fewer are free"
 
 
 def _nothing_loaded_since_boot() -> bool:

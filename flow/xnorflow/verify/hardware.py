@@ -10,8 +10,9 @@ import numpy as np
 
 from xnorflow.design.graph import Design
 from xnorflow.engines import hls, netlist, rtl
+from xnorflow.engines.layer_wires import layer_wires
 from xnorflow.engines.taps import Tap
-from xnorflow.engines.weights import weights_of
+from xnorflow.engines.weights import streamed_of, weights_of
 from xnorflow.errors import Error, VerificationError
 from xnorflow.network.layer import Layer
 from xnorflow.schema import Report
@@ -99,10 +100,19 @@ class Hardware:
         inputs = self._inputs(rows)
         streams = self.report["streams"]
         weights = weights_of(self.folder, streams)
+        streamed = streamed_of(self.folder, streams)
 
         def run(taps: Sequence[Tap] = ()) -> rtl.Simulation:
             return rtl.simulate(
-                self.folder / "rtl", streams, inputs, span, stall_seed, most_cycles, taps, weights=weights
+                self.folder / "rtl",
+                streams,
+                inputs,
+                span,
+                stall_seed,
+                most_cycles,
+                taps,
+                weights=weights,
+                streamed=streamed,
             )
 
         simulation = run()
@@ -177,17 +187,21 @@ class Hardware:
         if self.design is None or listen is None:
             return None
         network = self.samples.network
-        instances = {instance.name: instance for instance in self.design.instances}
-        taps = [Tap(instances[x.name].outputs[0], instances[x.name].unit.outputs[0], place) for x in network.layers]
+        wires = layer_wires(self.report)
+        layers = [layer for layer in network.layers if layer.name in wires]
+        streams = {instance.outputs[0]: instance.unit.outputs[0] for instance in self.design.instances}
+        taps = [Tap(wires[layer.name].name, streams[wires[layer.name].name], place) for layer in layers]
         try:
             heard = listen(taps)
         except Error:  # the wrong value at the port is still worth telling
             return None
         trace = network.trace(self._inputs(np.array([frame])))
-        for layer, tap in zip(network.layers, taps):
+        for layer, tap in zip(layers, taps):
             wanted = trace[layer.name].reshape(layer.output.shape)
             found = wanted.astype(np.int64)  # what lies beyond the tap's reach counts as right
-            found.flat[: len(heard[tap.wire])] = heard[tap.wire]
+            places = wires[layer.name].in_order(layer, np.arange(wanted.size))[0]  # of each value, on the wire
+            is_heard = places < len(heard[tap.wire])
+            found[is_heard] = heard[tap.wire][places[is_heard]]
             if (found != wanted).any():
                 return _described(layer), Difference(frame, wanted, found)
         return None

@@ -7,6 +7,7 @@ cell from the few elements of `circuit`. `table` writes those as the file that s
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from xnorflow.engines.netlist.cells import translate
 from xnorflow.engines.netlist.table import table_words
-from xnorflow.engines.weights import weights_of
+from xnorflow.engines.weights import streamed_of, weights_of
 from xnorflow.errors import VerificationError
 from xnorflow.report.stored import read_report
 from xnorflow.runtime.packing import pack, unpack
@@ -40,12 +41,17 @@ def run(folder: Path, streams: Streams, inputs: list[np.ndarray]) -> list[np.nda
     patience = _PATIENCE_CYCLES + _PATIENCE_FACTOR * one_frame
     beats = [pack(frames, stream) for frames, stream in zip(inputs, streams["inputs"])]
     core = netlist(folder, family=fabric_of(report["board"]["family"]))
-    results = simulate(core, streams, beats, patience, weights_of(folder, streams))
+    results = simulate(core, streams, beats, patience, weights_of(folder, streams), streamed_of(folder, streams))
     return [unpack(data, stream) for data, stream in zip(results, streams["outputs"])]
 
 
 def simulate(
-    core: dict[str, Any], streams: Streams, inputs: list[np.ndarray], patience: int, weights: bytes = b""
+    core: dict[str, Any],
+    streams: Streams,
+    inputs: list[np.ndarray],
+    patience: int,
+    weights: bytes = b"",
+    streamed: Mapping[str, bytes] | None = None,
 ) -> list[np.ndarray]:
     """Bytes in and out, a row for each frame. The core may go `patience` cycles with no beat on any port.
 
@@ -54,6 +60,7 @@ def simulate(
     frames = len(inputs[0])
     if "loader" in streams:
         inputs = [*inputs, np.frombuffer(weights, np.uint8)]
+    inputs = [*inputs, *(np.frombuffer(part * frames, np.uint8) for part in (streamed or {}).values())]
     words = table_words(translate(core), core["ports"], streams, frames, patience)
 
     with tempfile.TemporaryDirectory(prefix="xnorflow-") as name:

@@ -40,7 +40,7 @@ def table_words(circuit: Circuit, ports: Mapping[str, Any], streams: Streams, fr
     for side in (every["inputs"], every["outputs"]):
         words.append(len(side))
         for stream in side:
-            is_loaders = stream not in streams["inputs"] + streams["outputs"]
+            is_loaders = stream in streams.get("loader", {}).values()
             words += _listed(nets_of(f"{stream['port']}_tdata"))
             words += nets_of(f"{stream['port']}_tvalid")
             words += nets_of(f"{stream['port']}_tready")

@@ -28,7 +28,9 @@ _HEADING = """\
 """
 
 
-def constants_source(plan: Plan, manifest: Manifest, test_data: bytes, test_frames: int, weights: bytes) -> str:
+def constants_source(
+    plan: Plan, manifest: Manifest, test_data: bytes, test_frames: int, weights: bytes, streamed: bytes
+) -> str:
     source = _Source()
     layouts = layouts_of(manifest)
     frame_elements = sum(math.prod(layout.stream["shape"]) for layout in layouts)
@@ -52,6 +54,8 @@ def constants_source(plan: Plan, manifest: Manifest, test_data: bytes, test_fram
         "test_checksum": f"0x{zlib.crc32(test_data):08X}u",
         "weights_bytes": len(weights),
         "weights_checksum": f"0x{zlib.crc32(weights):08X}u",
+        "streamed_bytes": len(streamed),
+        "streamed_checksum": f"0x{zlib.crc32(streamed):08X}u",
     }
     source.parts.append(f"static const struct xf_details details = {block(details)};\n")
 

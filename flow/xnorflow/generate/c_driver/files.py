@@ -12,13 +12,18 @@ from xnorflow.generate.c_driver.plan import Plan, plan_of
 from xnorflow.network.graph import Network
 from xnorflow.runtime.loader import WEIGHTS
 from xnorflow.runtime.manifest import Manifest
+from xnorflow.runtime.streamed import STREAMED
 from xnorflow.system import paths
 
 _COPIED = ("Makefile", "*.[ch]", "src/*.[ch]")
 
 
 def c_driver_files(
-    network: Network, manifest: Manifest, self_test: Mapping[str, np.ndarray], weights: bytes = b""
+    network: Network,
+    manifest: Manifest,
+    self_test: Mapping[str, np.ndarray],
+    weights: bytes = b"",
+    streamed: bytes = b"",
 ) -> dict[str, bytes | str]:
     """By path within deploy/c/. `self_test` holds the arrays of the Python driver's self-test."""
     plan = plan_of(network)
@@ -27,9 +32,10 @@ def c_driver_files(
     return {
         **{path.relative_to(paths.C_DRIVER).as_posix(): path.read_bytes() for path in copied},
         "xnorflow_model.h": header_source(plan, manifest),
-        "src/model.c": constants_source(plan, manifest, test_data, len(self_test["sent_0"]), weights),
+        "src/model.c": constants_source(plan, manifest, test_data, len(self_test["sent_0"]), weights, streamed),
         "self_test.bin": test_data,
         **({WEIGHTS: weights} if weights else {}),
+        **({STREAMED: streamed} if streamed else {}),
     }
 
 

@@ -127,7 +127,7 @@ class Bus(_CoreStream):
 
 @dataclass(frozen=True)
 class LoaderBus(_CoreStream):
-    """A stream of the loader, which goes straight to the core. A load has a fixed length, so it needs no marks."""
+    """A stream of the loader, or of streamed weights. It has a fixed length, so it goes to the core without marks."""
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -151,12 +151,14 @@ class Interface:
     inputs: list[Bus]
     outputs: list[Bus]
     loader: list[LoaderBus]  # the weights and their receipt, or nothing
+    streamed: list[LoaderBus]
 
     @staticmethod
     def of(streams: Streams) -> Interface:
         loader = streams.get("loader")
         return Interface(
             loader=[LoaderBus(loader["input"], True), LoaderBus(loader["output"], False)] if loader else [],
+            streamed=[LoaderBus(stream, True) for stream in streams.get("streamed", [])],
             inputs=[Bus(stream, is_input=True) for stream in streams["inputs"]],
             outputs=[Bus(stream, is_input=False) for stream in streams["outputs"]],
         )
@@ -167,7 +169,7 @@ class Interface:
 
     @property
     def every_bus(self) -> list[Bus | LoaderBus]:
-        return [*self.buses, *self.loader]
+        return [*self.buses, *self.loader, *self.streamed]
 
     @property
     def parameters(self) -> list[Parameter]:

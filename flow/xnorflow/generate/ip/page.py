@@ -13,7 +13,7 @@ from xnorflow.generate.scripts import TEMPLATES
 from xnorflow.runtime.host import Host
 from xnorflow.runtime.packing import element_bits
 from xnorflow.runtime.program import HostOperation, HostProgram
-from xnorflow.schema import Report
+from xnorflow.schema import Report, Streams, frame_bytes
 
 _MOST_LISTED = 64  # values of a constant; a larger one is only named
 _SYMBOLS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "GreaterOrEqual": ">=", "Greater": ">"}
@@ -32,6 +32,14 @@ _LOADER_NOTE = """
 **Its weights must be loaded first.** Send the {bytes:,} bytes of `bench/w_axis.bin` to `w_axis`, four in a beat, the
 first lowest. `r_axis` then gives one beat, which equals the last four bytes if all went well. Until then the block
 gives no result. The weights outlast a reset, but not a new bitstream. xnorflow's `docs/weights.md` has the details.
+"""
+_STREAMED_NOTE = """
+**Some weights are streamed.** Each of these inputs takes its whole file for every frame, the first byte lowest, and
+from its start after a reset. Feed them apart, so that one which is not ready holds up no other. xnorflow's
+`docs/streaming.md` has the details.
+
+| Stream | Layer | Bits of TDATA | Bytes a frame | File |
+|---|---|--:|--:|---|
 """
 
 
@@ -52,11 +60,20 @@ def page(interface: Interface, host: Host, report: Report, library: str) -> str:
         latency=estimate["latency_cycles"],
         backend=_HLS_NOTE if report.get("backend") == "hls" else "",
         loader=_LOADER_NOTE.format(bytes=report["weights"]["loaded_bytes"]) if interface.loader else "",
+        streamed=_streamed_note(report["streams"]),
         streams="\n".join(map(_layout, interface.buses)),
         dma="\n".join(map(_dma_row, interface.buses)),
         inputs=_indented(_described_inputs(host), _listing(host.before, "before", inputs, ports + carried)),
         outputs=_indented(_listing(host.after, "after", results + carried, outputs)),
     )
+
+
+def _streamed_note(streams: Streams) -> str:
+    rows = [
+        f"| `{part['port']}` | {part['layer']} | {part['bits']} | {frame_bytes(part):,} | `bench/{part['port']}.bin` |"
+        for part in streams.get("streamed", [])
+    ]
+    return _STREAMED_NOTE + "\n".join(rows) + "\n" if rows else ""
 
 
 def _layout(bus: Bus) -> str:

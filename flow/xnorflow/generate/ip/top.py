@@ -73,7 +73,7 @@ def top_module(interface: Interface, frames_inside: int) -> str:
         line_beats = bus.line_beats or bus.stream["beats_per_frame"]
         streams.append(_OUTPUT.format(line_beats=line_beats, frames=frames_inside, **counts, **_fields(bus)))
     core_pins = [_core_pins(bus.name, f"{bus.name}_") for bus in interface.buses]
-    for loader_bus in interface.loader:
+    for loader_bus in interface.loader + interface.streamed:
         core_pins.append(_core_pins(loader_bus.name, f"{loader_bus.name}_t"))
         if not loader_bus.is_input:
             streams.append(f"\n  assign {loader_bus.name}_tlast = 1'b1;  // a receipt is one beat\n")

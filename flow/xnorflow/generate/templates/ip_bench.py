@@ -66,6 +66,12 @@ class Port:
             return [code - 2**bits if code >> (bits - 1) else code for code in codes]
         return codes
 
+    async def send_for_ever(self) -> None:
+        """Streamed weights are the same for every frame."""
+        while True:
+            await self.end.send(self.frames[0])
+            await self.end.wait()
+
     async def packet(self) -> bytes:
         """What an output gives up to its next TLAST."""
         return bytes((await self.end.recv()).tdata)
@@ -77,17 +83,20 @@ def pauses() -> Iterator[bool]:
 
 
 async def start(dut: Any) -> tuple[list[Port], list[Port]]:
-    """Resets the IP, loads any weights, and gives its inputs and its outputs."""
+    """Resets the IP, loads or streams any weights, and gives its inputs and its outputs."""
     dut.rst_n.value = 0
     Clock(dut.clk, PERIOD_NS, "ns").start()
     await ClockCycles(dut.clk, 4)
     inputs = [Port(dut, stream, AxiStreamSource) for stream in STREAMS["inputs"]]
     outputs = [Port(dut, stream, AxiStreamSink) for stream in STREAMS["outputs"]]
+    streamed = [Port(dut, stream, AxiStreamSource) for stream in STREAMS.get("streamed", [])]
     if LOADER:
         weights = Port(dut, LOADER["input"], AxiStreamSource)
         receipts = AxiStreamSink(AxiStreamBus.from_prefix(dut, LOADER["output"]["port"]), dut.clk, dut.rst_n, False)
     await ClockCycles(dut.clk, 2)
     dut.rst_n.value = 1
+    for port in streamed:
+        cocotb.start_soon(port.send_for_ever())
     if LOADER:
         (words,) = weights.frames
         await weights.end.send(words)

@@ -18,6 +18,7 @@ from xnorflow.hardware.units.pool import PoolOffers
 from xnorflow.hardware.units.rescale import RescaleOffers
 from xnorflow.hardware.units.resize import ResizeOffers
 from xnorflow.hardware.units.slice import SliceOffers
+from xnorflow.hardware.units.streamed.offers import StreamedOffers
 from xnorflow.hardware.units.threshold import ThresholdOffers
 from xnorflow.hardware.units.transpose import TransposeOffers
 from xnorflow.hardware.units.window import WindowOffers
@@ -40,6 +41,7 @@ OFFERS: dict[str, type[Offers]] = {
     "rescale": RescaleOffers,
     "resize": ResizeOffers,
     "slice": SliceOffers,
+    "streamed": StreamedOffers,
     "threshold": ThresholdOffers,
     "transpose": TransposeOffers,
     "window": WindowOffers,

@@ -31,17 +31,17 @@ from xnorflow.network.datatype import DataType
 _AnyNetlist = TypeVar("_AnyNetlist", bound=Netlist)
 
 
-class _Coding(NamedTuple):
+class InputCoding(NamedTuple):
     """An input is `lowest + stride * u`. The unsigned u is its code, with any sign bit inverted."""
 
     lowest: int
     stride: int
 
     @staticmethod
-    def of(datatype: DataType) -> _Coding:
+    def of(datatype: DataType) -> InputCoding:
         if datatype.bipolar:
-            return _Coding(lowest=-1, stride=2)
-        return _Coding(lowest=-(1 << (datatype.bits - 1)) if datatype.signed else 0, stride=1)
+            return InputCoding(lowest=-1, stride=2)
+        return InputCoding(lowest=-(1 << (datatype.bits - 1)) if datatype.signed else 0, stride=1)
 
     def unsigned(self, value: int) -> int:
         return (value - self.lowest) // self.stride
@@ -50,7 +50,7 @@ class _Coding(NamedTuple):
 def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndarray) -> Arithmetic:
     """For weights [row, beat, pe, lane] and start values [class, row, pe]. Its results come as early as they can."""
     netlist = Arithmetic(dims.device)
-    inputs = _unsigned_inputs(netlist, dims)
+    inputs = unsigned_inputs(netlist, dims)
     address = netlist.input("address", address_bits(dims.depth))
     row = address if dims.beats == 1 else netlist.input("row", address_bits(dims.rows))
     start_address = row + netlist.input("pixel_class", address_bits(dims.classes))
@@ -60,7 +60,7 @@ def arithmetic(name: str, dims: Dimensions, weights: np.ndarray, starts: np.ndar
     heaps, excess = multiply(Operands(netlist, name, dims, inputs, address, weights))
 
     # With `count` for what a heap's bits add up to over a row, the layer's sum is `constants + stride * count`.
-    coding = _Coding.of(dims.x)
+    coding = InputCoding.of(dims.x)
     over_products = coding.stride * excess - coding.lowest * _row_sums(weights)
     constants = starts - over_products
     if dims.threshold:
@@ -112,7 +112,7 @@ def _accumulated(
     return [netlist.accumulator(addend, start, first, step, shift) for addend, start in zip(addends, starts)]
 
 
-def _unsigned_inputs(netlist: Netlist, dims: Dimensions) -> list[Numbers]:
+def unsigned_inputs(netlist: Netlist, dims: Dimensions) -> list[Numbers]:
     """Adds the port `x`, and gives each group's lanes."""
     bits = netlist.input("x", dims.input_bits, stage=dims.lag, lut_levels=dims.input_levels)
     if dims.x.signed:
@@ -131,7 +131,7 @@ def _comparing_starts(
 ) -> tuple[int, np.ndarray]:
     """The width of a count, and its start values, such that its top bit says whether the sum is 0 or more."""
     x = dims.x
-    coding = _Coding.of(x)
+    coding = InputCoding.of(x)
     low = coding.unsigned(x.low)
     high = coding.unsigned(x.high)
     positive = _row_sums(np.maximum(weights, 0))

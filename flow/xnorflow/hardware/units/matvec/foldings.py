@@ -57,7 +57,7 @@ class _Grid:
 
     def __init__(self, device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray) -> None:
         self.matrix = matrix
-        self.dims = _dimensions(device, matrix, pe, simd)
+        self.dims = dimensions(device, matrix, pe, simd)
         self.depths = self.dims.depth
         self._worth_pairing = is_worth_pairing(self.dims)
         self._lists: dict[tuple[Style, str, int], _PriceList] = {}
@@ -84,7 +84,7 @@ class _Grid:
         return self._lists[key]
 
 
-def _dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray) -> Dimensions:
+def dimensions(device: Device, matrix: Matrix, pe: np.ndarray, simd: np.ndarray) -> Dimensions:
     layer = matrix.layer
     groups, outputs, inputs = layer.weights.shape
     side_by_side = ceil_div(pe, outputs)
@@ -143,7 +143,7 @@ class Foldings:
         most_digits = 1 if whole_inputs else max(n for n in useful_digits(self.x.bits) if n <= max(1, depth))
         grid = self._grid(pe, simd)
         memories = self._memory_choices(weights, grid)
-        dsps = self._dsp_choices(products)
+        dsps = self.dsp_choices(products)
         found = []
         for memory, dsp in itertools.product(memories, dsps):
             # Unless the user asks for it, no shallow table goes into block RAM, and no very deep one into LUTs.
@@ -179,14 +179,14 @@ class Foldings:
         """UltraRAM gives the core more ports, so it must be asked for."""
         if weights is None:
             return "lut", "block"
-        self._check_word("weights", weights, "block", "ultra")
+        self._check_word("weights", weights, "block", "ultra", "stream")
         if weights != "lut" and grid.depths.max() == 1:
             raise InputError(
                 f"{self.name}: unrolled, its weights are wiring and cannot be in {weights!r} memory; use 'lut'"
             )
         return (weights,)
 
-    def _dsp_choices(self, products: Any) -> tuple[bool, ...]:
+    def dsp_choices(self, products: Any) -> tuple[bool, ...]:
         dsp = self.device.family.dsp
         fits = self.x.bits < dsp.narrow and self.weight.bits < dsp.wide  # they go in unsigned
         if products is None:
