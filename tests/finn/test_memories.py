@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.networks import Layers
 from xnorflow.design.overrides import read_folding
+from xnorflow.errors import InputError
 from xnorflow.target.boards import load_board
 from xnorflow.target.device import Device
 
@@ -26,6 +27,8 @@ def read(content, device=KV260):
         ({"ram_style": "ultra", "mem_mode": "decoupled"}, "ultra", None),
         ({"ram_style": "ultra", "mem_mode": "const"}, "block", "its mem_mode, const, keeps the weights constants"),
         ({"ram_style": "block", "mem_mode": "Internal_Embedded", "runtime_writeable_weights": 0}, "block", None),
+        ({"mem_mode": "external", "ram_style": "ultra", "runtime_writeable_weights": 0}, "stream", None),
+        ({"mem_mode": "external", "PE": 2, "SIMD": 12}, "stream", "its folding is chosen anew"),
         ({"ram_style": "distributed", "mem_mode": "floppy"}, "lut", "these keys have no effect: mem_mode"),
     ],
     ids=str,
@@ -34,6 +37,13 @@ def test_where_a_matrix_lies(keys, weights, warning):
     overrides = read({"MVAU_rtl_0": keys})
     assert overrides.layers == {"matvec_0": {"weights": weights}}
     assert [warning in text for text in overrides.warnings] == ([True] if warning else [])
+
+
+def test_external_weights_keep_their_folding_and_its_mistakes_are_refused():
+    keys = {"mem_mode": "external", "PE": 2, "SIMD": 4}
+    assert read({"MVAU_hls_0": keys}, PYNQ).layers == {"matvec_0": {"weights": "stream", "pe": 2, "simd": 4}}
+    with pytest.raises(InputError, match=r"pe of MVAU_hls_0 .* must be a whole number"):
+        read({"MVAU_hls_0": keys | {"PE": 0}})
 
 
 def test_a_windows_ultra_is_ultra_ram_where_there_is_some():

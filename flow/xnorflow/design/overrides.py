@@ -115,7 +115,17 @@ class _Reader:
         entries, warnings = finn_folding.translate(
             content, self.network, folding_keys, self._refuse, self.device.has_ultra_ram
         )
-        layers = {name: self._layer(name, keys, finn_name) for name, (finn_name, keys) in entries.items()}
+        layers = {}
+        for name, (finn_name, keys) in entries.items():
+            try:
+                layers[name] = self._layer(name, keys, finn_name)
+            except InputError:
+                if keys.get("weights") != STREAM:
+                    raise
+                # FINN reads such weights again for each pixel, and so can fold in ways that a streamed unit cannot.
+                self._layer(name, {key: keys[key] for key in keys if key != "weights"}, finn_name)
+                layers[name] = self._layer(name, {"weights": STREAM}, finn_name)
+                warnings.append(f"{finn_name} cannot be streamed as it is folded, so its folding is chosen anew")
         for name, (finn_name, _) in entries.items():
             if abreast(self._layers[name], self.device).is_asked_for(layers[name]):  # to FINN, that means nothing
                 self._refuse(f"{finn_name} ({name}) has a PE or SIMD beyond its channels; make it smaller", finn_name)

@@ -154,6 +154,8 @@ class _FoldingFile:
         for key, value in keys.items():
             if key == "parallel_window" and isinstance(layer, Window) and value == 1:
                 ours["taps"] = layer.taps
+            elif key in ("mem_mode", "ram_style") and mem_mode == _EXTERNAL:
+                ours["weights"] = "stream"
             elif key == "mem_mode" and mem_mode in _EMBEDDED + _DECOUPLED:
                 continue  # either way the weights stay on the chip
             elif key == "runtime_writeable_weights" and (value in (0, "0") or _word(keys.get("ram_style")) == "ultra"):
