@@ -112,8 +112,11 @@ xf_status xf_run_batch(xf_accelerator *accelerator, const xf_batch *batch) {
   }
 
   const xf_status status = load_and_run(accelerator, batch);
-  // A core stands still if its bitstream has been loaded anew.
-  if (status == XF_TIMEOUT || status == XF_RUN_FAILED) accelerator->loaded = false;
+  if (accelerator->loaded && (status == XF_TIMEOUT || status == XF_RUN_FAILED)) {
+    accelerator->loaded = false;
+    xf_say(accelerator->message,
+           " A core also stalls if its bitstream was loaded anew, so the next call loads the weights again.");
+  }
   if (status != XF_OK && !xf_stop(accelerator)) {
     xf_say(accelerator->message, " The shell may yet write to its memory, so put that to no other use.");
   }

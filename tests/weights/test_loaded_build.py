@@ -189,10 +189,39 @@ def test_weights_are_loaded_once(device, driver, wanted, monkeypatch):
         np.testing.assert_array_equal(accelerator.predict(FRAMES), wanted)
 
 
+def test_a_batch_that_is_too_large_does_not_cost_the_weights(device, driver, wanted, monkeypatch):
+    def refuse(*_, **__):
+        raise RuntimeError("Allocate failed: 4294967295")
+
+    with driver.Accelerator() as accelerator:
+        with monkeypatch.context() as patch:
+            patch.setattr(device, "allocate", refuse)
+            with pytest.raises(driver.DriverError, match="fewer frames"):
+                accelerator.predict(FRAMES)
+        monkeypatch.setattr(accelerator._loader, "filled_buffers", lambda _: pytest.fail("they are loaded again"))
+        np.testing.assert_array_equal(accelerator.predict(FRAMES), wanted)
+
+
+def test_a_second_load_needs_no_more_memory_than_the_first(device, driver, wanted, monkeypatch):
+    allocate = device.allocate
+
+    def allocate_two_at_most(*arguments, **options):
+        if len(device.buffers) == 2:
+            raise RuntimeError("Allocate failed: 4294967295")
+        return allocate(*arguments, **options)
+
+    monkeypatch.setattr(device, "allocate", allocate_two_at_most)
+    with driver.Accelerator(timeout=0.05) as accelerator:
+        device.command("reset")
+        with pytest.raises(driver.HardwareTimeout):
+            accelerator.predict(FRAMES)
+        np.testing.assert_array_equal(accelerator.predict(FRAMES), wanted)
+
+
 def test_a_core_without_weights_gives_nothing_and_an_interrupted_load_is_repeated(device, driver, wanted, monkeypatch):
     with driver.Accelerator(timeout=0.05) as accelerator:
         device.command("reset")  # the bitstream is loaded anew, as by another program
-        with pytest.raises(driver.HardwareTimeout, match=r"s_axis moved 0 of.*m_axis moved 0 of"):
+        with pytest.raises(driver.HardwareTimeout, match=r"s_axis moved 0 of.*m_axis moved 0 of.*loaded anew"):
             accelerator.predict(FRAMES)
 
         def interrupt_midway(_):
@@ -227,7 +256,7 @@ def test_the_c_driver_checks_and_loads_the_weights(folder, device, driver, weigh
 
         # A load that goes wrong in memory leaves the core without weights, and the next call mends that.
         device.command("reset")
-        with pytest.raises(CError, match="TIMEOUT"):
+        with pytest.raises(CError, match=r"TIMEOUT.*loads the weights again"):
             c.predict(frames)
         with monkeypatch.context() as patch:
             flush = board.flush

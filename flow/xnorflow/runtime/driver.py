@@ -13,7 +13,7 @@ from typing import Any, Callable, ClassVar, Iterable, Iterator
 import numpy as np
 
 from .buffers import Buffers
-from .errors import DriverError, FrameError
+from .errors import DriverError, FrameError, MemoryShortage
 from .host import Host
 from .layout import Layout
 from .loader import Loader
@@ -34,6 +34,7 @@ CHUNK_CYCLES = 1 << 30  # within the shell's counter
 _TIMEOUT_SECONDS = 1  # and on top of that:
 _TIMEOUT_PAUSES = 4  # so many times the longest pause of a working core
 _MEMORY_SHARE = 0.1  # of a run's cycles: memory has held the run back if it has cost more
+_LOST_WEIGHTS = "A core also stalls if its bitstream was loaded anew, so the next call loads the weights again."
 _FPGA = threading.RLock()  # there is one, however many threads and Accelerators use it
 
 
@@ -195,9 +196,7 @@ class Accelerator:
         """Free the buffers. The bitstream stays loaded."""
         with _FPGA:
             self._closed = True
-            while self._banks:
-                _, bank = self._banks.popitem()
-                bank.free()
+            self._free_banks()
             if self._streamed:
                 self._streamed.free()
 
@@ -312,8 +311,9 @@ class Accelerator:
             try:
                 yield
             except BaseException as error:
-                if self._loader and isinstance(error, DriverError):
-                    self._loader.loaded = False  # a core stands still if its bitstream has been loaded anew
+                if self._loader and isinstance(error, DriverError) and not isinstance(error, MemoryShortage):
+                    self._loader.loaded = False
+                    error.args = (f"{error} {_LOST_WEIGHTS}",)
                 if not self._shell.stop():
                     while self._banks:
                         _, bank = self._banks.popitem()
@@ -324,6 +324,7 @@ class Accelerator:
         """Unless they are constants, or loaded already. Their memory is held only meanwhile."""
         if self._loader is None or self._loader.loaded:
             return
+        self._free_banks()  # so a later load needs no more memory than the first did
         buffers = self._loader.filled_buffers(self._zynq)
         try:
             self._shell.start(self._loader.loading(buffers), self._streamed_address())
@@ -333,6 +334,11 @@ class Accelerator:
             if not self._shell.stop():
                 buffers.abandon()
             buffers.free()
+
+    def _free_banks(self) -> None:
+        while self._banks:
+            _, bank = self._banks.popitem()
+            bank.free()
 
     def _start(self, bank: Buffers) -> None:
         transfers = bank.transfers()

@@ -40,8 +40,12 @@ class Loader:
                 f"The weights need {self._weights.buffer_bytes(1):,} bytes of contiguous memory while they are loaded, "
                 f"and {free_memory()}. Close other notebooks that hold buffers, or give the kernel a larger cma=."
             ) from None
-        buffers.store([self._words[None]])
-        buffers.flush()
+        try:
+            buffers.store([self._words[None]])
+            buffers.flush()
+        except BaseException:  # Ctrl-C, most likely; the next load needs this memory
+            buffers.free()
+            raise
         return buffers
 
     def loading(self, buffers: Buffers) -> list[Transfer]:
