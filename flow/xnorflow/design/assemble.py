@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from xnorflow.design.buffers import buffered
 from xnorflow.design.graph import CorePort, Design, Instance
+from xnorflow.design.orders import with_matrices_in_order
 from xnorflow.errors import InputError
 from xnorflow.hardware.links.convert import converters
 from xnorflow.hardware.links.fork import Fork
@@ -61,6 +62,7 @@ def fork(device: Device, stream: Stream, ways: int, budget: int) -> Fork:
 
 def linked(device: Device, network: Network, units: Mapping[str, Unit], ports: Mapping[str, Stream]) -> Design:
     """The design without its buffers. It depends on nothing but the arguments, so a folding file can repeat it."""
+    units = with_matrices_in_order(network, units)
     linker = _Linker(device, network, units, ports)
     inputs = []
     for number, tensor in enumerate(network.inputs):

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorflow.design.knapsack import Price, cheapest_within
+from xnorflow.design.orders import windows_free_to_interleave
 from xnorflow.design.overrides import Overrides
 from xnorflow.design.search import least_budget
 from xnorflow.design.target import NO_LIMIT
 from xnorflow.errors import InputError
 from xnorflow.hardware.unit import Unit
-from xnorflow.hardware.units import abreast, units_for
+from xnorflow.hardware.units import abreast, interleaved_windows, units_for
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
 from xnorflow.network.layers import MatVec
@@ -54,6 +55,7 @@ class Menu:
         self._layers = network.layers
         self._fixed = overrides.layers
         self._may_load = overrides.may_load
+        self._free_windows = windows_free_to_interleave(network)
         self._rates = rates
         self._offers: dict[Layer, dict[int, _Offer]] = {layer: {} for layer in self._layers}  # by budget
         self._abreast: dict[tuple[Layer, int], _Offer] = {}  # by layer and budget
@@ -186,6 +188,8 @@ class Menu:
                 may_load = self._may_load or (layer.writable and self._device.has_ultra_ram)
                 if may_load and _is_worth_loading(layer, fixed, offered):
                     offered += units_for(layer, cycles, self._device, {**fixed, "weights": "ultra"})
+                if layer.name in self._free_windows:
+                    offered += interleaved_windows(layer, cycles, self._device, fixed)
                 units = [unit for unit in offered if unit.cycles <= cycles]
             offers[cycles] = _Offer.of(units)
         return offers[cycles]

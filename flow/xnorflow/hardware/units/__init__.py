@@ -61,15 +61,26 @@ def units_for(layer: Layer, cycles: int, device: Device, fixed: Fixed | None = N
     """
     if fixed and abreast(layer, device).is_asked_for(fixed):
         return abreast(layer, device).as_asked(cycles, fixed)
+    return list(_offers(layer, device).within(cycles, fixed or {}))
+
+
+def interleaved_windows(layer: Layer, cycles: int, device: Device, fixed: Fixed) -> list[Unit]:
+    """Further ways to build a window, for which its readers must be built anew: design/orders.py does that."""
+    offers = _offers(layer, device)
+    assert isinstance(offers, WindowOffers)
+    return list(offers.interleaved(cycles, fixed))
+
+
+def _offers(layer: Layer, device: Device) -> Offers:
     if device not in layer.derived:
         layer.derived[device] = _offers_of(layer)(layer, device)
-    return list(layer.derived[device].within(cycles, fixed or {}))
+    return layer.derived[device]
 
 
 def abreast(layer: Layer, device: Device) -> Abreast:
     """The ways to build `layer` for several pixels in a cycle."""
     if (Abreast, device) not in layer.derived:
-        layer.derived[Abreast, device] = Abreast(layer, device, OFFERS[layer.kind])
+        layer.derived[Abreast, device] = Abreast(layer, device, _offers_of(layer))
     return layer.derived[Abreast, device]
 
 

@@ -103,6 +103,12 @@ class ShiftWindow(Scan):
         claims = self.makes.each_after_the_last() if self.places else None
         return dataclasses.replace(super().schedule(), claims=claims)
 
+    def starves(self, cycles: int) -> bool:
+        """Whether a reader that spreads its work over `cycles` would use up the queue between two frames."""
+        first, last = self.makes.of(np.array([0, len(self.makes) - 1]))
+        pause = int(first + self.steps - last)
+        return pause * len(self.makes) > MOST_IN_REGISTERS * cycles
+
     def leaner(self) -> list[Unit]:
         """Taps that are padded need one register after them, to take the fill."""
         ends_in_a_window = self.makes.beats_before(self.steps - 1) < len(self.makes)

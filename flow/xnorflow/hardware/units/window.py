@@ -6,9 +6,10 @@ windows, and can take several pixels in a beat; shift_window.py and dealt_window
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from xnorflow.errors import InputError
 from xnorflow.hardware.blocks.choices import fixed_choice
 from xnorflow.hardware.blocks.maps.gather import Gather
 from xnorflow.hardware.blocks.maps.gather_choices import in_memories
+from xnorflow.hardware.blocks.maps.interleaving import interleaved_channels, regrouped
 from xnorflow.hardware.blocks.maps.route import NO_MIDDLE, Axis, Middle, Route
 from xnorflow.hardware.blocks.maps.scan import scan_variants
 from xnorflow.hardware.blocks.maps.window_lanes import WindowLanes
@@ -28,6 +30,7 @@ from xnorflow.network.layers.window import Window
 from xnorflow.target.device import Device
 
 _WIDTHS = 4  # how many are offered of each style
+_INTERLEAVINGS = 2
 
 
 class WindowOffers(Offers[Window]):
@@ -36,16 +39,41 @@ class WindowOffers(Offers[Window]):
     def __init__(self, layer: Window, device: Device, pixels: int = 1) -> None:
         self._picks = WindowLanes(layer, pixels)
         super().__init__(self._picks.wide, device)
+        self._regrouped = cache(lambda channels: WindowOffers(regrouped(layer, channels), device))
 
     def within(self, cycles: int, fixed: Fixed) -> Iterator[Unit]:
         """`simd` channels come in a beat, and `taps` times as many go out."""
+        if channels := interleaved_channels(self._picks.layer, fixed):
+            yield from self._regrouped(channels).whole_windows(cycles, fixed)
+        else:
+            yield from self._in_own_order(cycles, fixed)
+
+    def interleaved(self, cycles: int, fixed: Fixed) -> Iterator[Unit]:
+        """Further ways, for a window whose readers can take its taps in any order.
+
+        A map of single bits has none. Its converters are small, and its matrices are cheapest on whole vectors.
+        """
+        is_free = "simd" not in fixed and fixed.get("taps", self.layer.taps) == self.layer.taps
+        if not is_free or self.layer.output.datatype.bits == 1:
+            return
+        fewest = ceil_div(self.layer.inputs[0].size, cycles)
+        counts = [channels for channels in divisors(self.layer.group_size)[:-1] if channels >= fewest]
+        for channels in counts[:_INTERLEAVINGS]:
+            with contextlib.suppress(InputError):  # the rest of the folding, or the padding, needs a ring
+                yield from self._regrouped(channels).whole_windows(cycles, {**fixed, "simd": channels})
+
+    def whole_windows(self, cycles: int, fixed: Fixed) -> Iterator[Unit]:
+        """In the styles that hold each row once or twice, and not once for each tap."""
+        return self._in_own_order(cycles, fixed, may_be_ring=False)
+
+    def _in_own_order(self, cycles: int, fixed: Fixed, may_be_ring: bool = True) -> Iterator[Unit]:
         styles = fixed_choice(self.layer, fixed, "style", ("ring", "shift", "dealt"))
         all_taps = self._picks.layer.taps
         lane_counts = {*self._whole_groups, *(unit.lanes for unit in self._rings)}
         lanes = fixed_choice(self.layer, fixed, "simd", sorted(lane_counts))
         taps = fixed_choice(self.layer, fixed, "taps", sorted({all_taps, *(unit.ports for unit in self._rings)}))
         rings = []
-        if "ring" in styles and "queue" not in fixed:
+        if may_be_ring and "ring" in styles and "queue" not in fixed:
             rings = [unit for unit in self._rings if unit.lanes in lanes and unit.ports in taps]
         shifts = []
         if "shift" in styles and all_taps in taps:
@@ -57,8 +85,8 @@ class WindowOffers(Offers[Window]):
             asked = ", ".join(f"{key} {value!r}" for key, value in fixed.items())
             raise InputError(
                 f"{self.layer.name} cannot be built with {asked}. "
-                f"Several taps a beat need a simd of whole groups of {self._picks.layer.group_size}, "
-                f"and several groups need all {all_taps} taps. Several pixels a beat cannot be a 'ring'. "
+                f"A 'ring' takes one pixel at a time; several taps a beat need a simd of whole groups of channels, "
+                f"and several groups need all {all_taps} taps. "
                 "Only the style 'shift' has a queue; it needs all taps, and padding that is small "
                 "beside the kernel and the map. The style 'dealt' has no choice of memory; it needs all taps, "
                 "short rows, and a map that is exactly the stride times as large as the result"
@@ -70,8 +98,12 @@ class WindowOffers(Offers[Window]):
         shifts = [unit for unit in shifts if unit.steps <= cycles]
         if fixed.get("queue") == "registers":  # it cannot be made deep, so the narrowest may be slower than their steps
             shifts = [unit for unit in shifts if unit.cycles <= cycles]
-        yield from scan_variants(shifts[:_WIDTHS], cycles, fixed)
-        yield from [unit for unit in dealt if unit.cycles <= cycles][:_WIDTHS]
+        dealt = [unit for unit in dealt if unit.cycles <= cycles][:_WIDTHS]
+        # A shift window that leaves its reader waiting needs a FIFO of whole windows, which its own cost does not show.
+        can_be_dealt = {unit.lanes for unit in dealt}
+        shifts = [unit for unit in shifts[:_WIDTHS] if unit.lanes not in can_be_dealt or not unit.starves(cycles)]
+        yield from scan_variants(shifts, cycles, fixed)
+        yield from dealt
 
     @cached_property
     def route(self) -> Route:
