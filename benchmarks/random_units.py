@@ -11,6 +11,7 @@ import numpy as np
 
 from tests.support import maps, multiplies, pointwise, sequences
 from tests.support.matvecs import random_matvec
+from xnorflow.errors import InputError
 from xnorflow.hardware.links.fifo import Fifo
 from xnorflow.hardware.links.fork import Fork
 from xnorflow.hardware.links.width import Narrow, Widen
@@ -187,6 +188,19 @@ def _folded(make: Callable[[random.Random], Layer]) -> Draw:
     return draw
 
 
+def dealt(rng: random.Random, device: Device) -> Unit | None:
+    """Of a padded convolution, with a part of a pixel in each beat, or one, or several."""
+    rows, columns, channels = _map(rng)
+    shape = (rows // 4 * 4, columns // 4 * 4, channels)
+    layer = maps.window(shape, 3, rng.choice([1, 1, 2]), before=1, datatype=_activation(rng))
+    lanes = rng.choice([channels // 2 if channels % 2 == 0 else channels, channels, 2 * channels, 4 * channels])
+    try:
+        (unit,) = units_for(layer, ANY_SPEED, device, {"style": "dealt", "simd": lanes})
+    except InputError:  # its rows are too long
+        return None
+    return unit
+
+
 def _in_style(style: str) -> Draw:
     """A matrix-vector unit in one style, whether or not the optimiser would choose it."""
 
@@ -241,6 +255,7 @@ def narrow(rng: random.Random, device: Device) -> Unit:
 KINDS: dict[str, Draw] = {
     "matvec": _folded(matvec),
     "window": _folded(window),
+    "dealt": dealt,
     "pool": _folded(pool),
     "resize": _folded(resize),
     "overlap": _folded(overlap),

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.support import maps, matvecs, multiplies, pointwise, sequences
+from tests.support import abreast, maps, matvecs, multiplies, pointwise, sequences
 from tests.support.concurrent_hls import Misbehaves, run_concurrently
 from tests.support.conformance import check_together
 from tests.support.links import LINKS, unchanged
@@ -18,7 +18,7 @@ from xnorflow.target.boards import load_board
 FRAMES = 12
 CONDITIONS = [{}, {"starts_once": True}, {"stall_seed": 1}]
 NETWORKS = {"dense": perceptron(100, 23, 17, 10), "residual": residual(), "convolutional": convolutional()}
-SWEEP = {"dense": (1, 7, 40), "residual": (6, 30, 10**6), "convolutional": (64, 150, 900, 10**6)}
+SWEEP = {"dense": (1, 7, 40), "residual": (6, 30, 10**6), "convolutional": (16, 64, 150, 900, 10**6)}
 
 
 def map_case(name):
@@ -45,6 +45,7 @@ def random_map_case(seed):
 def with_memories():
     """One of each unit that reads and writes a memory. The matrix's 32 operands of one bit just fill a word."""
     names = ["valid window", "a row a beat", "overlapping patches", "padded shift window", "pool with partial tiles"]
+    names.append("dealt window")
     matrix = matvecs.random_matvec("BINARY", "INT2", 2, 64, activation="BINARY")
     return [*map(map_case, names), (matvecs.unit_of(matrix, 1, 32), matvecs.reference_of(matrix))]
 
@@ -53,6 +54,7 @@ UNITS = {
     "memories": with_memories,
     "maps": lambda: [map_case(name) for name in maps.CASES],
     "random maps": lambda: [random_map_case(seed) for seed in range(60)],
+    "several pixels": lambda: [*map(abreast.case, abreast.CASES), *map(abreast.random_case, range(24))],
     "matrices": lambda: [matvec_case(name) for name in matvecs.CASES],
     "pointwise": lambda: [pointwise_case(name) for name in pointwise.CASES],
     "multiplies": lambda: [multiplies.case(name) for name in multiplies.CASES],

@@ -9,7 +9,7 @@ from tests.support.maps import DEALT, SHIFT, UINT2, UINT8, built, pool, window
 from xnorflow.errors import InputError
 from xnorflow.hardware.units import units_for
 from xnorflow.network.datatype import BIPOLAR
-from xnorflow.network.layers import MatVec, Multiply, Pool, Window
+from xnorflow.network.layers import MatVec, Multiply, Pool, Slice, Window
 from xnorflow.network.tensor import Classes
 
 PADDED_ROWS = Classes(((0, 1, 2), (0, 1, 1, 1, 1, 2)))
@@ -36,13 +36,16 @@ CASES = {
     "add": (pointwise.add(["INT4", "UINT3"], 2, 3, 4, pixels=8), 4, DEEP),
     "blend": (pointwise.blend("UINT3", 2, [0, 1, 3, 4], 4), 2, DEEP),
     "multiply": (multiplies.multiply("INT3", "UINT2", 2), 2, DEEP),
+    "concat": (pointwise.concat("INT4", ("BIPOLAR", 1), ("UINT3", 2), pixels=6), 3, DEEP),
+    "slice": (pointwise.sliced("INT3", 4, 1, 3, pixels=4), 2, {"queue": "registers"}),
 }
 
 
 def unit_of(layer, pixels, device=DEVICE, **folding):
     if isinstance(layer, Window):
         return built(layer, device, simd=pixels * layer.inputs[0].channels, **folding)
-    return built(layer, device, pe=pixels * layer.output.channels, **folding)
+    tensor = layer.inputs[0] if isinstance(layer, Slice) else layer.output
+    return built(layer, device, pe=pixels * tensor.channels, **folding)
 
 
 def reference_of(layer):

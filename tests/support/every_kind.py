@@ -16,6 +16,7 @@ MAPS = [
     "same window in block RAM",
     "ring that wraps",
     "padded shift window",
+    "strided dealt window",
     "depthwise shift window",
     "shift window in block RAM",
     "binary pool",

@@ -37,7 +37,7 @@ WORDS = {
     "weights": ("lut", "block"),
     "products": ("lut", "dsp"),
     "pages": ("one", "several"),
-    "style": ("ring", "shift"),
+    "style": ("ring", "shift", "dealt"),
 }
 # What a folding file may say of each kind of layer, from docs/folding.md.
 KEYS = {

@@ -63,7 +63,7 @@ def test_a_store_grows_and_nothing_else_changes():
     [
         (window((5, 5, 6), 3), {"simd": 4}, "simd cannot be 4; make it 1 or 2 or 3 or 6"),
         (window((5, 5, 6), 3), {"taps": 2}, "taps cannot be 2; make it 1 or 3 or 9"),
-        (window((5, 5, 6), 3), {"simd": 2, "taps": 9}, "whole groups of 6"),
+        (window((5, 5, 6), 3), {"simd": 2, "taps": 3}, "a simd of whole groups"),
         (window((5, 5, 6), 3), {"style": "ring", "queue": "deep"}, "Only the style 'shift' has a queue"),
         (window((5, 5, 6), 3), {"memory": "ultra"}, "memory cannot be 'ultra'"),
         (pool((4, 4, 6), 2), {"pe": 7}, "pe cannot be 7"),

@@ -12,12 +12,14 @@ from functools import cache, cached_property
 from xnorflow.errors import InputError
 from xnorflow.hardware.blocks import wide_pixels
 from xnorflow.hardware.blocks.maps import window_lanes
+from xnorflow.hardware.integers import divisors
 from xnorflow.hardware.unit import Unit
 from xnorflow.hardware.units import wide_pool
 from xnorflow.hardware.units.offers import Fixed, Offers
+from xnorflow.hardware.units.splice import SpliceOffers
 from xnorflow.hardware.units.window import WindowOffers
 from xnorflow.network.layer import Layer
-from xnorflow.network.layers import Pool, Window
+from xnorflow.network.layers import Concat, Pool, Slice, Window
 from xnorflow.target.device import Device
 
 MOST_PIXELS = 64  # in a beat; more would take long to build, and are of no use behind any board's memory port
@@ -32,7 +34,7 @@ class Abreast:
         self._usual = usual
         self._offers = cache(self._make_offers)
         self._key = "simd" if isinstance(layer, Window) else "pe"
-        self._channels = layer.inputs[0].channels if isinstance(layer, Window) else layer.output.channels
+        self._channels = layer.inputs[0].channels if isinstance(layer, Window | Slice) else layer.output.channels
 
     @cached_property
     def _counts(self) -> list[int]:
@@ -42,6 +44,8 @@ class Abreast:
             counts = window_lanes.pixel_counts(layer)
         elif isinstance(layer, Pool):
             counts = wide_pool.pixel_counts(layer)
+        elif isinstance(layer, Concat | Slice):
+            counts = divisors(layer.output.pixels)
         else:
             counts = wide_pixels.pixel_counts(layer)
         return [pixels for pixels in counts if 1 < pixels <= MOST_PIXELS]
@@ -108,4 +112,6 @@ class Abreast:
             return WindowOffers(layer, self._device, pixels)
         if isinstance(layer, Pool):
             return wide_pool.WidePoolOffers(layer, self._device, pixels)
+        if isinstance(layer, Concat | Slice):
+            return SpliceOffers(layer, self._device, pixels)
         return self._usual(wide_pixels.widened(layer, pixels), self._device)

@@ -34,7 +34,7 @@ HAS_ITS_WORDS, PADDED = range(2)  # and of a window's
 _MOST_CREDITS = 256  # its queues are in LUTs, and are read within a cycle
 
 # Fitted to Yosys's cells; check them with `python -m benchmarks.cost_model dealt`.
-_CONTROL = Cost(lut=12, ff=4)
+_CONTROL = Cost(lut=24, ff=12)
 _QUEUE_CONTROL = Cost(lut=3)  # the enables of its two pointers, and the rule that deals to it
 _PADDED_TAP = Cost(lut=2)  # its rule, and the LUT that sets or resets its register
 

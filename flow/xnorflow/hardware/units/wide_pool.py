@@ -95,14 +95,17 @@ class WidePoolUnit(PoolUnit):
 
     @cached_property
     def cost(self) -> Cost:
-        """The first level's registers hold the numbers as they came."""
-        width = self.outputs[0].bits
-        levels = address_bits(self.merged)
-        later_registers = sum(((self.merged - 1) >> level) + 1 for level in range(1, levels))
-        registers = Cost(ff=self.inputs[0].bits + later_registers * width if levels else 0)
-        tags = Cost(ff=levels * (1 + 2 * len(self.stages)))
-        merging = (Cost(lut=width) + self._merging_cost * self.lanes) * (self.merged - 1)
-        return super().cost + registers + tags + merging
+        """The first level sees the numbers as they came, so it needs no cells for the bits that a sum adds."""
+        cost = super().cost
+        bits = self.inputs[0].datatype.bits
+        pixels = self.merged
+        while pixels > 1:
+            pairs = pixels // 2
+            lane = Cost(ff=bits * pixels) + (Cost(lut=bits) + self._merging_cost) * pairs
+            cost += lane * self.lanes + Cost(ff=1 + 2 * len(self.stages))
+            bits = self.outputs[0].datatype.bits
+            pixels -= pairs
+        return cost
 
     def rtl(self, name: str) -> Rtl:
         plain = super().rtl(name)

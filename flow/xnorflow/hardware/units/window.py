@@ -31,6 +31,7 @@ from xnorflow.target.device import Device
 
 _WIDTHS = 4  # how many are offered of each style
 _INTERLEAVINGS = 2
+_WORTH_INTERLEAVING = 256  # bits in a whole window
 
 
 class WindowOffers(Offers[Window]):
@@ -51,10 +52,11 @@ class WindowOffers(Offers[Window]):
     def interleaved(self, cycles: int, fixed: Fixed) -> Iterator[Unit]:
         """Further ways, for a window whose readers can take its taps in any order.
 
-        A map of single bits has none. Its converters are small, and its matrices are cheapest on whole vectors.
+        A small window has none, and neither has a map of single bits: their converters cost little.
         """
         is_free = "simd" not in fixed and fixed.get("taps", self.layer.taps) == self.layer.taps
-        if not is_free or self.layer.output.datatype.bits == 1:
+        result = self.layer.output
+        if not is_free or result.datatype.bits == 1 or result.channels * result.datatype.bits < _WORTH_INTERLEAVING:
             return
         fewest = ceil_div(self.layer.inputs[0].size, cycles)
         counts = [channels for channels in divisors(self.layer.group_size)[:-1] if channels >= fewest]
