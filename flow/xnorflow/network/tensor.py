@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +59,26 @@ class Classes:
         for axis, count in zip(self.axes, self.counts):
             index = index[..., None] * count + np.array(axis)
         return index
+
+    def joined(self, other: Classes) -> Classes:
+        """The fewest classes that tell apart all the pixels that these or the other do."""
+        if not self.axes or not other.axes:
+            return self if self.axes else other
+        return Classes(tuple(labels(zip(own, others)) for own, others in zip(self.axes, other.axes, strict=True)))
+
+    def rows_for(self, finer: Classes) -> np.ndarray:
+        """For each of the finer classes, the one of these that holds its pixels."""
+        if not self.axes:
+            return np.zeros(finer.count, np.intp)
+        examples = [np.unique(axis, return_index=True)[1] for axis in finer.axes]
+        own = [np.array(axis)[positions] for axis, positions in zip(self.axes, examples, strict=True)]
+        return np.ravel_multi_index(np.ix_(*own), self.counts).ravel()
+
+
+def labels(items: Iterable[Hashable]) -> tuple[int, ...]:
+    """Numbers things by their first appearance: a, b, b, c gives 0, 1, 1, 2."""
+    seen: dict[Hashable, int] = {}
+    return tuple(seen.setdefault(item, len(seen)) for item in items)
 
 
 ONE_CLASS = Classes()

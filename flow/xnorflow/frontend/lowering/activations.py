@@ -36,6 +36,8 @@ from xnorflow.frontend.lowering.streams import INTEGERS, IntegerStream, Linear, 
 from xnorflow.frontend.lowering.sums import check_blur, combine
 from xnorflow.frontend.lowering.tables import classes_of, is_per_channel, tabulate
 from xnorflow.frontend.lowering.thresholds import add_thresholds, in_fixed_point
+from xnorflow.frontend.lowering.writable.scaling import requantised
+from xnorflow.frontend.lowering.writable.thresholds import loaded_thresholds, most_levels
 from xnorflow.frontend.symbolic.codes import check_levels, encode
 from xnorflow.frontend.symbolic.functions import Function, is_discrete, peel
 from xnorflow.frontend.symbolic.patchwork import Constant, compact
@@ -108,6 +110,8 @@ def _of_core(builder: Builder, core: Value, zero: Constant) -> Linear:
 def _in_its_form(builder: Builder, activation: _Activation) -> Linear:
     if is_discrete(activation.core) or not activation.has_formula:  # a ReLU only passes the doubt on
         check_blur(activation.function, activation.stream)
+    if builder.writable:
+        return _for_any_model(builder, activation)
     if line := _as_line(activation):
         return line
     if activation.stream.raw and activation.quantiser:
@@ -115,6 +119,14 @@ def _in_its_form(builder: Builder, activation: _Activation) -> Linear:
     if activation.has_formula:
         return _table_if_better(builder, activation) or _as_formula(builder, activation)
     return _without_formula(builder, activation)
+
+
+def _for_any_model(builder: Builder, activation: _Activation) -> Linear:
+    """By the levels that are declared, since how many are reached changes with training."""
+    few_levels = is_discrete(activation.core) and most_levels(activation.function, activation.stream) <= _FEW_LEVELS
+    if activation.has_formula and not few_levels and not (activation.stream.raw and activation.quantiser):
+        return _as_formula(builder, activation)
+    return loaded_thresholds(builder, activation.function, activation.stream)
 
 
 def _to_the_bit(builder: Builder, activation: _Activation) -> Linear:
@@ -212,7 +224,7 @@ def _as_equal_formula(builder: Builder, activation: _Activation, steps: Steps) -
 def _as_formula(builder: Builder, activation: _Activation) -> Linear:
     core = activation.core
     if activation.quantiser:
-        return _rounded(builder, activation.quantiser)
+        return _rounded(builder, activation.quantiser, core)
     if core.op in ("Add", "Sub"):
         left, right = (linear(builder, source) for source in core.sources)
         return combine(builder, [left, right.then(1.0 if core.op == "Add" else -1.0)])
@@ -230,10 +242,12 @@ def _before_clipping(builder: Builder, clipped: formulas.Clipped) -> Linear:
     return _of_core(builder, clipped.inner, zero=np.zeros(())).then(clipped.slope, clipped.offset)
 
 
-def _rounded(builder: Builder, quantiser: Quantiser) -> Linear:
+def _rounded(builder: Builder, quantiser: Quantiser, core: Value) -> Linear:
     values = _operand(builder, quantiser)
     if not is_per_channel(values.slope, values.stream.channels):
         values = evened(builder, values, by_channel=True)
+    if builder.writable:
+        return requantised(builder, values, quantiser, core)
     plan = quantiser.plan(values)
     if not quantiser.loose and formulas.misses_ties(values.slope, plan.layer.shift):
         # A first, finer rounding lands on them.

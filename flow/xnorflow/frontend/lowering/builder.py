@@ -14,6 +14,7 @@ import numpy as np
 from xnorflow.errors import InputError
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
 from xnorflow.frontend.model import Node
+from xnorflow.frontend.symbolic.declared import Arrival
 from xnorflow.frontend.symbolic.values import Value
 from xnorflow.network.datatype import DataType
 from xnorflow.network.layer import Layer
@@ -50,21 +51,30 @@ class PaddingNote:
 class Builder:
     """Its names are temporary: layers get theirs once they have been fused."""
 
-    def __init__(self) -> None:
+    def __init__(self, writable: bool = False) -> None:
+        self.writable = writable  # `writable/` then makes the layers that hold trained numbers
+        self.value: Value | None = None  # the one at hand
         self.layers: list[Layer] = []
         self.streams: dict[str, IntegerStream] = {}
-        self.node: Node | None = None  # the one at hand
+        self.node: Node | None = None  # and the node that is to blame
         self.products: list[ProductCost] = []
         self.paddings: list[PaddingNote] = []
         self.notes: list[tuple[str, str]] = []  # a layer's name, and what follows it in a sentence
         self.activations: dict[Value, Linear] = {}  # functions that layers already compute
         self.arms: dict[Tensor, Sequence[IntegerStream]] = {}  # of each concatenation
+        self.turning: list[str] = []  # writable thresholds that may rise in one pixel, and fall in the next
         self._shared: dict[Hashable, IntegerStream] = {}
         self._numbers = itertools.count()
 
     @property
     def origin(self) -> str:
         return self.node.name if self.node else ""
+
+    @property
+    def arrival(self) -> Arrival:
+        """What holds in every model for the input of the value at hand."""
+        assert self.value
+        return Arrival.of(self.value.sources[0])
 
     @contextlib.contextmanager
     def at_node(self, node: Node | None) -> Iterator[None]:

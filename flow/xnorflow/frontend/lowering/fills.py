@@ -16,17 +16,20 @@ from xnorflow.errors import InputError
 from xnorflow.frontend.lowering.builder import Builder, PaddingNote
 from xnorflow.frontend.lowering.maps import Map
 from xnorflow.frontend.lowering.streams import IntegerStream
+from xnorflow.frontend.symbolic.declared import Arrival
 from xnorflow.frontend.symbolic.grids import ROUNDING
 from xnorflow.frontend.symbolic.patchwork import Constant, compact
+from xnorflow.frontend.translating.operators.geometry import Geometry
 from xnorflow.network.datatype import MAX_BITS
 from xnorflow.network.padding import Padding
+from xnorflow.network.tensor import ONE_CLASS, Classes, labels
 
 FLOAT64_NOISE = 2.0**-46  # relative: what is left when terms that should cancel have been rounded a few times
 _NEARLY_WHOLE = 1e-3  # this close, an integer is worth inserting; any difference that matters is still corrected
 _MOST_LISTED = 3
 
 
-def choose_fill(source: Map) -> tuple[Padding, Constant]:
+def choose_fill(builder: Builder, source: Map) -> tuple[Padding, Constant]:
     """What the hardware inserts, and the tensor's offsets given that: in the padding, what is still missing."""
     fill = np.full(source.stream.channels, 1 if source.stream.tensor.datatype.bipolar else 0)
     if not source.border.any():
@@ -35,7 +38,8 @@ def choose_fill(source: Map) -> tuple[Padding, Constant]:
     if not np.isfinite(wanted).all():
         raise InputError("its input is padded with a value that is not finite; pad with a number")
     usual = source.inner_offsets[0]
-    fill = _nearest_held(source, wanted[0] - usual, fill)
+    if not builder.writable:  # a fill is not loaded, so there it must not follow a scale or a zero point
+        fill = _nearest_held(source, wanted[0] - usual, fill)
 
     missing = wanted - source.slope * fill[source.channels]
     exact = np.abs(missing - usual) <= ROUNDING * np.abs(wanted) + FLOAT64_NOISE * np.abs(usual)
@@ -62,6 +66,23 @@ def _nearest_held(source: Map, wanted: np.ndarray, otherwise: np.ndarray) -> np.
     if held.all() and len(set(nearest)) == 1:
         fill[:] = nearest[0]  # in unused channels too, as one fill for all needs no table
     return fill
+
+
+def border_classes(source: Map, window: Geometry, arrival: Arrival) -> Classes:
+    """The pixels whose windows meet the padding with the same taps, unless no model needs a correction.
+
+    That is so only where zeros are inserted for zeros. A pad of +1 is exact for one scale of the activation alone.
+    """
+    zero_is_held = arrival.centred and not source.stream.tensor.datatype.bipolar
+    if not source.border.any() or (zero_is_held and not source.padded_with.any()):
+        return ONE_CLASS
+    axes = []
+    for axis, size in enumerate(source.sizes):
+        firsts = np.arange(window.sizes[axis]) * window.stride[axis]
+        taps = firsts[:, None] + np.arange(window.kernel[axis]) * window.dilation[axis]
+        padded = (taps < source.before[axis]) | (taps >= size - source.after[axis])
+        axes.append(labels(row.tobytes() for row in padded))
+    return Classes(tuple(axes)) if any(map(any, axes)) else ONE_CLASS
 
 
 def note_padding(builder: Builder, output: IntegerStream, padding: Padding) -> None:

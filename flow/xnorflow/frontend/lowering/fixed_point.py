@@ -15,6 +15,7 @@ from xnorflow.frontend.lowering.builder import Builder
 from xnorflow.frontend.lowering.rescaling import add_layer, channel_slopes, rescaling, zero_of
 from xnorflow.frontend.lowering.streams import Linear
 from xnorflow.frontend.lowering.tables import per_channel, pixel_rows
+from xnorflow.frontend.lowering.writable import scaling
 from xnorflow.frontend.symbolic.grids import common_steps, fraction_bits
 from xnorflow.frontend.symbolic.patchwork import Constant, table_of
 
@@ -28,7 +29,9 @@ _LARGEST_MULTIPLE = 1024  # of a unit that several slopes share exactly
 def in_units(
     builder: Builder, values: Linear, unit: np.ndarray, fixed_point: bool, low: Any = -np.inf, high: Any = np.inf
 ) -> Linear:
-    """These values, clipped, from a stream of whole numbers of `unit`."""
+    """These values, clipped, from a stream of whole numbers of `unit`. A writable build chooses its own unit."""
+    if builder.writable:
+        return scaling.in_fixed_point(builder, values, low, high)
     plan = rescaling(values.then(1 / unit), "ROUND", np.rint(low / unit), np.rint(high / unit))
     return Linear(add_layer(builder, values.stream, plan, fixed_point), unit, np.zeros(()))
 
@@ -42,6 +45,8 @@ def around_zero(builder: Builder, values: Linear, unit: np.ndarray) -> Linear:
 
 def evened(builder: Builder, values: Linear, by_channel: bool) -> Linear:
     """The same values with one slope in all, or one for each channel: the differences go into the stream."""
+    if builder.writable:
+        return scaling.evened(builder, values, by_channel)
     stream = values.stream
     slopes = per_channel(values.slope, stream.channels)
     if slopes is None:  # each element of a frame becomes a channel, with a multiplier of its own

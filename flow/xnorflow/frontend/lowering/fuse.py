@@ -18,10 +18,11 @@ from xnorflow.frontend.lowering.builder import Builder
 from xnorflow.frontend.lowering.channels import Regroup, Select, expand
 from xnorflow.frontend.lowering.layer_graph import LayerGraph
 from xnorflow.frontend.lowering.tables import merged
+from xnorflow.frontend.lowering.writable import maxima
 from xnorflow.network.datatype import DataType
 from xnorflow.network.layer import Layer
 from xnorflow.network.layers import Add, Concat, MatVec, Pool, Rescale, Threshold, Window
-from xnorflow.network.tensor import Tensor
+from xnorflow.network.tensor import Classes, Tensor
 
 
 def fuse(builder: Builder, outputs: Sequence[Tensor]) -> LayerGraph:
@@ -39,6 +40,8 @@ def _before_pool(graph: LayerGraph, pool: Layer, threshold: Layer) -> list[Layer
     """A monotonic activation commutes with a maximum, which then has fewer bits to keep."""
     if not (isinstance(pool, Pool) and pool.operation == "max" and isinstance(threshold, Threshold)):
         return None
+    if threshold.writable:
+        return maxima.before_pool(graph, pool, threshold)
     (source,) = pool.inputs
     datatype = threshold.output.datatype
     falls = _falling(threshold)
@@ -96,8 +99,7 @@ def _into_offsets(graph: LayerGraph, add: Layer, threshold: Layer) -> list[Layer
     steps = np.where(sizes == 0, np.where(wanted > 0, never, always), rounded_up)
     levels = np.repeat(threshold.levels, len(steps), axis=0)
     steps, levels = _mirrored(steps, levels, factors < 0)
-    classes, (steps, levels) = merged(add.classes, steps.clip(always, never), levels)
-    return [threshold.replace(inputs=add.inputs, steps=steps, levels=levels, classes=classes)]
+    return [_with_tables(threshold, add.classes, steps.clip(always, never), levels).replace(inputs=add.inputs)]
 
 
 def _before_concat(graph: LayerGraph, concat: Layer, threshold: Layer) -> list[Layer] | None:
@@ -164,13 +166,16 @@ def _into_product(graph: LayerGraph, product: Layer, threshold: Layer) -> list[L
     falls = _falling(threshold)
     if falls is None or threshold.output.shape != product.output.shape:
         return None
+    if product.writable and (threshold.name in graph.builder.turning or not _takes_any_sign(product, threshold)):
+        return None
     weights = product.weights
     low, high = graph.range_of(product.output)
     steps = threshold.steps.clip(low[:, None], high[:, None] + 1)
     levels = threshold.levels
     if falls.any():
         weights = np.where(falls.reshape(len(weights), -1, 1), -weights, weights)
-        if DataType.holding(weights).bits > DataType.holding(product.weights).bits:  # as -8 becomes 8
+        is_wider = DataType.holding(weights).bits > DataType.holding(product.weights).bits  # as -8 becomes 8
+        if is_wider and not product.writable:
             return None
         steps, levels = _mirrored(steps, levels, falls)
 
@@ -194,6 +199,12 @@ def _into_product(graph: LayerGraph, product: Layer, threshold: Layer) -> list[L
     ]
 
 
+def _takes_any_sign(product: MatVec, threshold: Threshold) -> bool:
+    """Whether every model has one step here, and weights that can be negated if that step falls."""
+    weight = product.weight_type
+    return threshold.monotonic and threshold.output.datatype.bits == 1 and weight.low + product.narrow == -weight.high
+
+
 def _falling(threshold: Threshold) -> np.ndarray | None:
     """Which channels fall. None unless every channel keeps one direction."""
     changes = np.diff(threshold.levels)
@@ -210,5 +221,12 @@ def _mirrored(steps: np.ndarray, levels: np.ndarray, negated: np.ndarray) -> tup
 
 def _of_channels(threshold: Threshold, channels: Sequence[int], source: Tensor, output: Tensor) -> Layer:
     chosen = list(channels)
-    classes, (steps, levels) = merged(threshold.classes, threshold.steps[:, chosen], threshold.levels[:, chosen])
-    return threshold.replace(inputs=(source,), output=output, steps=steps, levels=levels, classes=classes)
+    fewer = _with_tables(threshold, threshold.classes, threshold.steps[:, chosen], threshold.levels[:, chosen])
+    return fewer.replace(inputs=(source,), output=output)
+
+
+def _with_tables(threshold: Threshold, classes: Classes, steps: np.ndarray, levels: np.ndarray) -> Layer:
+    """Classes that the tables do not tell apart become one, unless the next model's tables might."""
+    if not threshold.writable:
+        classes, (steps, levels) = merged(classes, steps, levels)
+    return threshold.replace(steps=steps, levels=levels, classes=classes)

@@ -58,10 +58,14 @@ class Lowered:
 
 
 def lower_model(
-    model: Model, input_type: str | None = None, input_scale: float | None = None, raw_input: str | None = None
+    model: Model,
+    input_type: str | None = None,
+    input_scale: float | None = None,
+    raw_input: str | None = None,
+    writable: bool = False,
 ) -> Lowered:
     """The four stages in one."""
-    return lower_typed(infer_datatypes(model, input_type, input_scale, raw_input))
+    return lower_typed(infer_datatypes(model, input_type, input_scale, raw_input, writable))
 
 
 def lower_typed(typed: Typed, by_cost: bool = True) -> Lowered:
@@ -88,7 +92,8 @@ def lower(streamlined: Streamlined, by_cost: bool = True) -> Lowered:
         outputs=names.of_tensors(exits),
         host=ends.host(),
     )
-    network = mark_idle_channels(network)
+    if not builder.writable:
+        network = mark_idle_channels(network)
     network.validate()
     return Lowered(
         network=network,

@@ -67,6 +67,11 @@ def _operand(builder: Builder, source: Value, tensor: Deferred) -> _Operand:
         raise _not_quantised(source)
     if np.ptp(values.slope) == 0 and not values.offset.any():
         return _Operand(values.stream, scales * values.slope[0])
+    if builder.writable:
+        raise InputError(
+            f"it multiplies two branches, and the one from {source.node} has a zero point, a constant token or several "
+            "scales along the axis that is summed, which cannot be loaded; use one scale, or --weights constant"
+        )
 
     # A constant token that has been through the quantiser is a level times the step, but rounded to float32.
     offset = by_patch(lambda steps: np.where(whole(steps, 4 * ROUNDING), np.rint(steps), steps), values.offset / step)

@@ -21,6 +21,8 @@ from xnorflow.frontend.lowering.deferred import Deferred
 from xnorflow.frontend.lowering.fixed_point import in_units
 from xnorflow.frontend.lowering.rows import check_sharp, read_rows
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
+from xnorflow.frontend.lowering.writable.rooms import FIXED_POINT_BITS
+from xnorflow.frontend.lowering.writable.scaling import in_unit
 from xnorflow.frontend.symbolic.grids import ROUNDING, whole
 from xnorflow.frontend.symbolic.values import Value
 from xnorflow.network.layers import Centre, Normalise
@@ -55,6 +57,9 @@ def _in_one_unit(builder: Builder, values: Linear, epsilon: float, centred: bool
     offsets = np.atleast_1d(np.asarray(values.offset))
     if centred:  # what a whole row shares does not matter
         offsets = offsets - offsets[..., :1]
+    if builder.writable:  # in a unit that no model changes, the epsilon is a constant
+        unit = 2.0 ** math.floor(math.log2(math.sqrt(epsilon) * ROUNDING))
+        return in_unit(builder, Linear(stream, slopes, offsets), unit, FIXED_POINT_BITS), unit
     if np.ptp(slopes) == 0 and slopes[0] and not offsets.any():
         return stream, float(slopes[0])
 

@@ -17,8 +17,11 @@ from xnorflow.errors import InputError
 from xnorflow.frontend.lowering.builder import Builder
 from xnorflow.frontend.lowering.deferred import Deferred
 from xnorflow.frontend.lowering.fixed_point import around_zero, evened
-from xnorflow.frontend.lowering.streams import Linear
+from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
 from xnorflow.frontend.lowering.tables import is_per_channel, per_channel
+from xnorflow.frontend.lowering.writable import scaling
+from xnorflow.frontend.lowering.writable.rooms import FIXED_POINT_BITS
+from xnorflow.frontend.symbolic.declared import Arrival
 from xnorflow.frontend.symbolic.functions import DECISIONS
 from xnorflow.frontend.symbolic.grids import common_steps
 from xnorflow.frontend.symbolic.lined import Order, composed, places
@@ -44,6 +47,8 @@ def operand_parts(builder: Builder, product: Value, tensor: Deferred, values: Li
     (source,) = product.sources
     groups = product.attributes.get("groups", 1)
     stream = values.stream
+    if builder.writable:
+        return _for_any_scales(builder, product, tensor, values, builder.arrival)
     if stream.fixed_point:
         return [Part(tensor, _short_enough(builder, product, _with_one_unit(builder, source, values)))]
     if _slopes_are_related(tensor, values, groups):
@@ -61,6 +66,31 @@ def operand_parts(builder: Builder, product: Value, tensor: Deferred, values: Li
     values = evened(builder, values, by_channel=False)
     bits = values.stream.tensor.datatype.bits
     builder.note(values.stream, f"brings unrelated scales to one, {bits} bits wide; one shared scale is cheaper")
+    return [Part(tensor, values)]
+
+
+def _for_any_scales(builder: Builder, product: Value, tensor: Deferred, values: Linear, arrival: Arrival) -> list[Part]:
+    """In a writable build. Scales that are small multiples of one step in this model would not be in the next."""
+    stream = values.stream
+    weights = product.attributes["weights"]
+    _, taps, inputs = weights.shape
+    groups = product.attributes.get("groups", 1)
+    if stream.fixed_point:
+        _check_quantised(product.sources[0], stream)
+    elif groups == 1 and arrival.one_scale and stream.tensor in builder.arms:
+        of_an_arm = arrival._replace(joined=False)
+        arms = _without_empty(tensor, _by_arm(builder, tensor, values))
+        return [part for arm in arms for part in _for_any_scales(builder, product, arm.tensor, arm.values, of_an_arm)]
+    elif inputs == 1 or (arrival.one_scale and not arrival.joined and np.ptp(values.slope) == 0):
+        return [Part(tensor, values)]
+
+    largest_weight = max(map(abs, weights.span or (weights.datatype.low, weights.datatype.high)))
+    most_bits = MAX_BITS - _SPARE_SUM_BITS - (largest_weight * taps * inputs).bit_length()
+    if most_bits < (_FEWEST_KEPT_BITS if stream.fixed_point else stream.tensor.datatype.bits):
+        check_width(math.inf)
+    values = scaling.evened(builder, values, by_channel=False, most_bits=min(most_bits, FIXED_POINT_BITS))
+    bits = values.stream.tensor.datatype.bits
+    builder.note(values.stream, f"brings any scales to one, {bits} bits wide; a quantiser with one scale is cheaper")
     return [Part(tensor, values)]
 
 
@@ -143,14 +173,18 @@ def _short_enough(builder: Builder, product: Value, values: Linear) -> Linear:
     return around_zero(builder, values, np.abs(values.slope).max() * np.asarray(2.0**excess))
 
 
-def _with_one_unit(builder: Builder, source: Value, values: Linear) -> Linear:
-    """Fixed point in which all channels count in the same unit."""
-    if not (values.stream.joined or _is_quantised(source)):
+def _check_quantised(source: Value, stream: IntegerStream) -> None:
+    if not (stream.joined or _is_quantised(source)):
         while source.op in ("Pad", "Arrange"):
             (source,) = source.sources
         raise InputError(
             f"its input, from {source.node}, is not quantised; put a quantiser such as QuantIdentity or QuantReLU there"
         )
+
+
+def _with_one_unit(builder: Builder, source: Value, values: Linear) -> Linear:
+    """Fixed point in which all channels count in the same unit."""
+    _check_quantised(source, values.stream)
     unit = np.asarray(np.abs(values.slope).max())
     if (np.abs(values.slope) == unit).all():
         return values

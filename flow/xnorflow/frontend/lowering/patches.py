@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorflow.frontend.limits import check_tensor_size
-from xnorflow.frontend.lowering.tables import examples, labels, run_labels, spread_over_runs
+from xnorflow.frontend.lowering.tables import examples, run_labels, spread_over_runs
 from xnorflow.frontend.symbolic.patchwork import Constant, Patchwork, compact
 from xnorflow.frontend.translating.operators.geometry import Geometry
-from xnorflow.network.tensor import Classes
+from xnorflow.network.tensor import Classes, labels
 
 
 class Patches(NamedTuple):

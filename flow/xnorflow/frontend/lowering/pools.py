@@ -19,7 +19,9 @@ from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_widt
 from xnorflow.frontend.lowering.sums import without_classes
 from xnorflow.frontend.lowering.tables import is_per_channel, per_channel
 from xnorflow.frontend.lowering.windows import windows_of
+from xnorflow.frontend.lowering.writable.maxima import rising
 from xnorflow.frontend.model import Node
+from xnorflow.frontend.symbolic.declared import is_monotonic
 from xnorflow.frontend.symbolic.functions import Function, is_discrete, peel, with_constants
 from xnorflow.frontend.symbolic.lined import places
 from xnorflow.frontend.symbolic.orders import channels_first, has_constants, trimmed
@@ -42,7 +44,7 @@ def pooled(builder: Builder, operation: str, tensor: Deferred, window: Geometry)
 
 def _total(builder: Builder, tensor: Deferred, window: Geometry) -> Value:
     source = maps.in_order(builder, maps.read_map(builder, tensor))
-    padding, offset = choose_fill(source)
+    padding, offset = choose_fill(builder, source)
     stream = source.stream
     fill = np.array(padding.fill)
     low = stream.low
@@ -67,19 +69,23 @@ def _maximum(builder: Builder, tensor: Deferred, window: Geometry) -> Value:
     """
     if is_discrete(tensor.term):
         tensor = activated(builder, tensor)
-    if not _can_wait(tensor):
+    if not _can_wait(tensor) or (builder.writable and not is_monotonic(Function(tensor.term))):
         tensor = tensor.replace(term=linear(builder, tensor.term).term(FLOAT))
     first_step = Function(tensor.term).steps[0]  # the stream's slope and offset
     source = maps.in_order(builder, maps.read_map(builder, tensor, linear(builder, first_step)))
     # Pixels can be compared by their integers only if they all have the same offset.
     values = without_classes(builder, Linear(source.stream, source.slope, _stream_offsets(source)))
+    may_fall = builder.writable and not builder.arrival.rises
+    if may_fall:
+        values = rising(builder, values, _falling(tensor, values))
     stream = values.stream
 
     function = Function(_restarted(tensor, values))
-    falls = np.broadcast_to(function.direction().ravel() < 0, stream.channels)
+    falls = _falling(tensor, values)
     never_wins = np.where(falls, stream.high, stream.low)
     wanted = source.padded_with
-    exact_fill = _integers_for(function, stream, wanted) if wanted.size else None
+    fill_may_change = may_fall or (builder.writable and (wanted.any() or not builder.arrival.centred))
+    exact_fill = _integers_for(function, stream, wanted) if wanted.size and not fill_may_change else None
     fill = never_wins if exact_fill is None else exact_fill
     fill_is_neutral = np.array_equal(fill, never_wins)
     maxima = _add_pool(
@@ -97,6 +103,11 @@ def _maximum(builder: Builder, tensor: Deferred, window: Geometry) -> Value:
         return term
     least = np.asarray(function(never_wins)).ravel()
     return _against_padding(term, source, window, least, builder.node)
+
+
+def _falling(tensor: Deferred, start: Linear) -> np.ndarray:
+    """For each channel, whether the tensor's function falls as the integers of `start` rise."""
+    return np.broadcast_to(Function(_restarted(tensor, start)).direction().ravel() < 0, start.stream.channels)
 
 
 def _can_wait(tensor: Deferred) -> bool:

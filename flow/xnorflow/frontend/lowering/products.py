@@ -22,12 +22,13 @@ from xnorflow.frontend.lowering.activations import linear
 from xnorflow.frontend.lowering.builder import Builder, ProductCost
 from xnorflow.frontend.lowering.channels import select
 from xnorflow.frontend.lowering.deferred import Deferred
-from xnorflow.frontend.lowering.fills import FLOAT64_NOISE, choose_fill
+from xnorflow.frontend.lowering.fills import FLOAT64_NOISE, border_classes, choose_fill
 from xnorflow.frontend.lowering.operands import LARGEST_MULTIPLE, operand_parts
 from xnorflow.frontend.lowering.patches import Patches, patches, transposed_patches
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
 from xnorflow.frontend.lowering.sums import combine
 from xnorflow.frontend.lowering.windows import as_stream, single_pixels, windows_of
+from xnorflow.frontend.lowering.writable.products import loaded_matvec, within_their_span
 from xnorflow.frontend.symbolic.grids import common_steps, multiples, narrowed
 from xnorflow.frontend.symbolic.lined import in_lines, places
 from xnorflow.frontend.symbolic.lines import CONSTANT
@@ -42,6 +43,10 @@ from xnorflow.network.layers import MatVec, Overlap
 
 def lower_product(builder: Builder, value: Value, tensor: Deferred, declared: DataType | None) -> Deferred:
     """`declared` is the input's type, if one of the model's quantisers gives it."""
+    if builder.writable:
+        value = value.replace(
+            attributes={**value.attributes, "weights": within_their_span(value.attributes["weights"])}
+        )
     values = linear(builder, tensor.term)
     parts = operand_parts(builder, value, tensor, values)
     sums = [_product(builder, value, part.tensor, part.values) for part in parts]
@@ -115,12 +120,14 @@ def _used_part(builder: Builder, tensor: Deferred, values: Linear) -> tuple[Defe
 def _convolution(builder: Builder, source: maps.Map, weights: Weights, window: Geometry, groups: int) -> Linear:
     # Without groups the weights can be put in the order of the stream's channels, which costs no hardware.
     source = maps.in_order(builder, source) if groups > 1 else _used_channels(builder, source)
-    padding, offset = choose_fill(source)
+    padding, offset = choose_fill(builder, source)
     integers, slope = _with_slopes(weights, source.slope, groups)
     if not np.array_equal(source.channels, np.arange(source.stream.channels)):
         integers = _by_stream_channel(integers, source)
     vectors = windows_of(builder, source.stream, window, padding, groups)
-    sums = _matvec(builder, vectors, integers.reshape(groups, len(integers) // groups, -1))
+    sums = _matvec(builder, vectors, integers.reshape(groups, len(integers) // groups, -1), weights)
+    if builder.writable:
+        sums = sums.replace(classes=border_classes(source, window, builder.arrival))
     return Linear(sums, slope, _offsets(weights, groups, offset, lambda: patches(offset, source.offset.shape, window)))
 
 
@@ -131,7 +138,7 @@ def _transposed(builder: Builder, source: maps.Map, weights: Weights, window: Ge
     outputs, taps, inputs = integers.shape
     vectors = _copy_for_each_tap(builder, stream, taps) if groups > 1 and taps > 1 else stream
     by_tap = integers.transpose(1, 0, 2).reshape(vectors.channels // inputs, -1, inputs)
-    products = _matvec(builder, vectors, by_tap)
+    products = _matvec(builder, vectors, by_tap, weights)
     check_width(products.reach.max() * taps)
 
     # [class, tap]: 1 where that tap of some input pixel lands on an output pixel of that class.
@@ -218,10 +225,12 @@ def _offsets(weights: Weights, groups: int, offset: Constant, find_patches: Call
     return found.spread(sums.transpose(1, 0, 2).reshape(classes, outputs) * weights.steps)
 
 
-def _matvec(builder: Builder, vectors: IntegerStream, weights: np.ndarray) -> IntegerStream:
+def _matvec(builder: Builder, vectors: IntegerStream, weights: np.ndarray, of_model: Weights) -> IntegerStream:
     """`weights` is [group, output, input]."""
     check_tensor_size(weights.shape, "its matrix")
     weights = narrowed(weights)
+    if builder.writable:
+        return loaded_matvec(builder, vectors, weights, of_model)
     groups = len(weights)
 
     def applied(matrices: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def rescaling(
     # A slope's error counts up to `reach` times, and an offset's once.
     allowed = np.maximum(error, _LEAST_ERROR) / (stream.reach + 1)
     shift = _least_shift(np.vstack([slopes, offsets]), allowed)
-    multipliers = _integers(slopes * 2.0**shift)
+    multipliers = rounded_integers(slopes * 2.0**shift)
     zeros = tabulate(np.asarray(zero, float), classes, stream.shape)
 
     never_reached = np.minimum(np.ceil(2 * largest + 2), 2.0**MAX_BITS)  # stands in for a limit that is infinite
@@ -69,7 +69,7 @@ def rescaling(
         inputs=(stream.tensor,),
         output=stream.tensor,
         multipliers=multipliers,
-        offsets=_anchored_offsets(Linear(stream, slopes, offsets), zeros, multipliers, shift),
+        offsets=anchored_offsets(Linear(stream, slopes, offsets), zeros, multipliers, shift),
         shift=shift,
         rounding=rounding,
         low=np.clip(-never_reached, low, high).astype(np.int64),
@@ -89,14 +89,16 @@ def _least_shift(numbers: np.ndarray, allowed: np.ndarray) -> int:
     return shift
 
 
-def _anchored_offsets(values: Linear, zeros: np.ndarray, multipliers: np.ndarray, shift: int) -> np.ndarray:
+def anchored_offsets(values: Linear, zeros: np.ndarray, multipliers: np.ndarray, shift: int) -> np.ndarray:
     """Integer offsets that make the line exact at one input: the one that gives `zeros`, or failing that 0.
 
     The offsets of `values`, and `zeros`, are [class, channel].
     """
     anchors = zero_of(values._replace(offset=values.offset - zeros))
     at_anchors = np.where(anchors == 0, values.offset, zeros)
-    offsets = _integers(at_anchors * 2.0**shift).astype(object) - _integers(anchors) * multipliers.astype(object)
+    offsets = rounded_integers(at_anchors * 2.0**shift).astype(object) - rounded_integers(anchors) * multipliers.astype(
+        object
+    )
     return offsets.astype(np.int64) if np.abs(offsets).max() < 2**MAX_BITS else offsets
 
 
@@ -137,7 +139,7 @@ def add_layer(builder: Builder, source: IntegerStream, plan: Rescaling, fixed_po
     return output
 
 
-def _integers(values: np.ndarray) -> np.ndarray:
+def rounded_integers(values: np.ndarray) -> np.ndarray:
     """Rounded, as Python's integers if NumPy's are too small."""
     if np.abs(values).max() < 2.0**MAX_BITS:
         return np.rint(values).astype(np.int64)

@@ -20,6 +20,8 @@ from xnorflow.frontend.lowering.fixed_point import in_units
 from xnorflow.frontend.lowering.norms import PRECISE_BITS
 from xnorflow.frontend.lowering.rows import check_sharp, read_rows
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear
+from xnorflow.frontend.lowering.writable.rooms import FIXED_POINT_BITS
+from xnorflow.frontend.lowering.writable.scaling import in_unit
 from xnorflow.frontend.symbolic.functions import DECISIONS
 from xnorflow.frontend.symbolic.grids import ROUNDING, whole
 from xnorflow.frontend.symbolic.patchwork import compact, gathered
@@ -39,6 +41,8 @@ _Readers = Mapping[Value, Sequence[Value]]
 
 def lower_softmax(builder: Builder, value: Value, tensors: Mapping[Value, Deferred], readers: _Readers) -> Deferred:
     lowest_step_bits = _lowest_step_bits(value, readers)
+    if builder.writable:
+        lowest_step_bits = _LOWEST_STEP_BITS
     scores, gain, mask = _without_mask(value.sources[0])
     rows = read_rows(builder, tensors[scores], [value.attributes["axis"]])
     rows = rows._replace(values=rows.values.then(gain))
@@ -182,6 +186,8 @@ def _masked(values: Linear, mask: np.ndarray, cutoff: float) -> Linear:
 
 def _in_one_unit(builder: Builder, values: Linear) -> tuple[IntegerStream, float]:
     """Integers with no offset, and what one of them is worth, which is more than zero."""
+    if builder.writable:  # in a unit that no model changes, the tables are constants
+        return in_unit(builder, values, _FINEST_SCORE, FIXED_POINT_BITS), _FINEST_SCORE
     slopes = values.slope
     unit = float(np.abs(slopes).max())
     if unit >= _FINEST_SCORE and (slopes == unit).all() and not values.offset.any():

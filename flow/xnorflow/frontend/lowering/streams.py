@@ -15,7 +15,7 @@ from xnorflow.errors import InputError
 from xnorflow.frontend.symbolic.patchwork import Constant, Patchwork
 from xnorflow.frontend.symbolic.values import Value
 from xnorflow.network.datatype import MAX_BITS
-from xnorflow.network.tensor import Tensor
+from xnorflow.network.tensor import ONE_CLASS, Classes, Tensor
 
 INTEGERS = "Integers"  # the op of the value that stands for a stream's integers
 
@@ -37,6 +37,9 @@ class IntegerStream:
     blur: Any = 0.0
     # Whether it holds a sensor's integers. The model has summed nothing yet, so there is no tie to excuse a difference.
     raw: bool = False
+    # In a writable build, `low` and `high` hold for every model, and so do the classes that its offsets may need.
+    classes: Classes = ONE_CLASS
+    used: np.ndarray | None = None  # [channel]: the largest size that this model gives, if that is known to be less
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,6 +53,10 @@ class IntegerStream:
     def reach(self) -> np.ndarray:
         """The largest size in each channel."""
         return np.maximum(-self.low, self.high).astype(np.float64)
+
+    @property
+    def used_reach(self) -> np.ndarray:
+        return self.reach if self.used is None else np.maximum(self.used, 1)  # a fill may have joined it since
 
     @property
     def count(self) -> int:
@@ -82,6 +89,7 @@ class IntegerStream:
             low=low.min(axis=0),
             high=by_new_channel(self.high).max(axis=0),
             spacing=1 if parities_differ else self.spacing,
+            used=None,
             blur=by_new_channel(self.blur).max(axis=0),
         )
 

@@ -19,6 +19,7 @@ from xnorflow.frontend.lowering.fixed_point import FINE_BITS, WIDEST_FIXED_POINT
 from xnorflow.frontend.lowering.rescaling import channel_slopes, zero_of
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
 from xnorflow.frontend.lowering.tables import classes_of, commonest, is_per_channel, pixel_rows, tabulate
+from xnorflow.frontend.lowering.writable.sums import loaded_sum, loaded_without_classes
 from xnorflow.frontend.symbolic.functions import Function, peel
 from xnorflow.frontend.symbolic.grids import ROUNDING, common_steps, multiples, steps_of_means, whole
 from xnorflow.frontend.symbolic.patchwork import compact
@@ -45,6 +46,8 @@ def combine(builder: Builder, terms: Sequence[Linear]) -> Linear:
     streams = [term.stream for term in terms]
     slopes = np.stack([channel_slopes(term) for term in terms])
     least_offsets = _least_offsets(terms)
+    if builder.writable:
+        return loaded_sum(builder, terms, _shared_step(slopes), least_offsets)
     allowed = _allowed_errors(streams, slopes, least_offsets)
     step, factors, only_nearly = _grid(streams, slopes, allowed)
 
@@ -101,10 +104,16 @@ def _allowed_errors(streams: Sequence[IntegerStream], slopes: np.ndarray, offset
     return allowed
 
 
-def _grid(streams: Sequence[IntegerStream], slopes: np.ndarray, allowed: np.ndarray) -> _Grid:
+def _shared_step(slopes: np.ndarray) -> np.ndarray:
+    """[channel]: one of which all terms' slopes are small multiples, or NaN."""
     step = common_steps(slopes.T, _LARGEST_FACTOR, _FACTOR_TOLERANCE, _EXACT_BITS)
     if (unsolved := np.isnan(step)).any():
         step[unsolved] = steps_of_means(slopes.T[unsolved], _EXACT_BITS)
+    return step
+
+
+def _grid(streams: Sequence[IntegerStream], slopes: np.ndarray, allowed: np.ndarray) -> _Grid:
+    step = _shared_step(slopes)
     factors = multiples(slopes.T, np.nan_to_num(step)).T.astype(float)
     would_widen_fixed_point = any(stream.fixed_point for stream in streams) and np.abs(factors).max() > 1
     if np.isnan(step).any() or would_widen_fixed_point:
@@ -139,6 +148,8 @@ def _fixed_point_step(streams: Sequence[IntegerStream], slopes: np.ndarray, allo
 
 def without_classes(builder: Builder, values: Linear) -> Linear:
     """The same values with one offset for each channel: the differences between pixels go into the stream."""
+    if builder.writable:
+        return loaded_without_classes(builder, values)
     stream = values.stream
     if is_per_channel(values.offset, stream.channels):
         return values

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from xnorflow.frontend.symbolic.patchwork import Constant, Patchwork, common_starts, compact, table_of
-from xnorflow.network.tensor import ONE_CLASS, Classes
+from xnorflow.network.tensor import ONE_CLASS, Classes, labels
 
 
 def per_channel(values: Constant, channels: int) -> np.ndarray | None:
@@ -29,12 +29,6 @@ def is_per_channel(values: Constant, channels: int) -> bool:
 def pixel_rows(values: Constant, channels: int) -> np.ndarray:
     """[row, channel], with each pixel's values in at least one row: enough to find a least or a largest."""
     return table_of(values + np.zeros(channels)).reshape(-1, channels)
-
-
-def labels(items: Iterable[bytes]) -> tuple[int, ...]:
-    """Numbers things by their first appearance: a, b, b, c gives 0, 1, 1, 2."""
-    seen: dict[bytes, int] = {}
-    return tuple(seen.setdefault(item, len(seen)) for item in items)
 
 
 def run_labels(parts: Sequence[Patchwork], axis: int, starts: np.ndarray) -> tuple[int, ...]:

@@ -93,6 +93,8 @@ def _are_large(layers: Sequence[Layer]) -> bool:
 def _constant_bits(layer: Layer) -> int:
     fields = (getattr(layer, field.name) for field in dataclasses.fields(layer))
     tables = [field for field in fields if isinstance(field, np.ndarray) and field.size]
+    if layer.writable:  # by its widths, or the cut would follow from the numbers
+        return sum(table.size for table in tables) * max(layer.inputs[0].datatype.bits, layer.output.datatype.bits) // 2
     return sum(table.size * int(np.abs(table).max()).bit_length() for table in tables)
 
 

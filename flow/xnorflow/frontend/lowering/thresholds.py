@@ -45,7 +45,7 @@ def add_thresholds(builder: Builder, stream: IntegerStream, steps: Steps, code: 
 def as_table(builder: Builder, term: Value) -> Linear | None:
     """Even a scale and an offset as a table, for those whose scale differs between pixels."""
     stream = stream_of(term)
-    if stream.count > _MOST_VALUES_OF_A_LINE:
+    if builder.writable or stream.count > _MOST_VALUES_OF_A_LINE:
         return None
     try:
         steps = find_steps(Function(term), stream)
@@ -66,20 +66,29 @@ def in_fixed_point(steps: Steps) -> Code:
 
 
 def _on_one_ladder(steps: Steps, integers: np.ndarray, ladder: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The layer's thresholds and levels, as [class, channel, ...].
+    """The layer's thresholds and levels, as [class, channel, ...]. They are on the ladder, if that is possible."""
+    levels, rises, falls = _directions(steps, integers)
+    if (rises & falls).any() or len(ladder) > max(_RUNGS_A_PIECE * levels.shape[-1], _SHORT_LADDER):
+        return steps.starts[..., 1:], levels
+    return on_ladder(steps, integers, ladder)
 
-    If it can, every row climbs or descends the whole ladder, so that the hardware need only count the thresholds that
-    are passed. On the ladder 0, 1, 2, 3, a row that jumps from 0 to 2 at the input 7 and ends at 9 gets the thresholds
-    7, 7 and 10.
-    """
+
+def _directions(steps: Steps, integers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The integers as [class, channel, piece], and whether each row rises anywhere, and falls anywhere."""
     classes, channels, pieces = steps.levels.shape
     levels = integers.reshape(channels, classes, pieces).transpose(1, 0, 2)
     changes = np.diff(levels)
-    rises = (changes > 0).any(axis=2)
-    falls = (changes < 0).any(axis=2)
-    if (rises & falls).any() or len(ladder) > max(_RUNGS_A_PIECE * pieces, _SHORT_LADDER):
-        return steps.starts[..., 1:], levels
+    return levels, np.any(changes > 0, axis=2), np.any(changes < 0, axis=2)
 
+
+def on_ladder(steps: Steps, integers: np.ndarray, ladder: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Every row climbs or descends the whole ladder, so that the hardware need only count the thresholds passed.
+
+    On the ladder 0, 1, 2, 3, a row that jumps from 0 to 2 at the input 7 and ends at 9 gets the thresholds 7, 7 and 10.
+    """
+    levels, rises, falls = _directions(steps, integers)
+    classes, channels, _ = levels.shape
+    assert not (rises & falls).any()
     channel_falls = np.any(falls, axis=0)
     descends = np.expand_dims(falls | (~rises & channel_falls), 2)  # a constant row goes its channel's way
     rungs = np.array(ladder)

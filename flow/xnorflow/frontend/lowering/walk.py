@@ -65,7 +65,7 @@ class Walk:
 
     def __init__(self, streamlined: Streamlined, by_cost: bool = True) -> None:
         graph = streamlined.graph
-        self.builder = Builder()
+        self.builder = Builder(streamlined.typed.writable)
         self.entries: dict[IntegerStream, Entry] = {}
         self.functions: dict[Value, Deferred] = {}  # each tensor as it was before a layer took its function over
         self._tensors: dict[Value, Deferred] = {}  # each tensor as its readers take it
@@ -86,6 +86,7 @@ class Walk:
         for value in graph.values:
             if not all(source in self._tensors or source in self._on_host for source in value.sources):
                 continue  # it follows a node that was refused
+            self.builder.value = value
             self.builder.node = value.node
             try:
                 self._visit(value)
@@ -189,8 +190,9 @@ class Walk:
 
     def _entered(self, value: Value, entry: Entry) -> Deferred:
         shape = entry.integers.shape
+        ends = entry.datatype if self.builder.writable and not entry.fixed_point else entry
         stream = self.builder.stream(
-            shape, entry.low, entry.high, entry.datatype, fixed_point=entry.fixed_point, raw=entry.raw
+            shape, ends.low, ends.high, entry.datatype, fixed_point=entry.fixed_point, raw=entry.raw
         )
         self.entries[stream] = entry
         if entry.fixed_point:

@@ -66,7 +66,7 @@ def single_pixels(sizes: tuple[int, ...]) -> Geometry:
 
 def as_stream(builder: Builder, source: Map) -> Linear:
     """The tensor from a stream of exactly its pixels, in which `source.channels` still applies."""
-    padding, offset = choose_fill(source)
+    padding, offset = choose_fill(builder, source)
     stream = windows_of(builder, source.stream, single_pixels(source.sizes), padding)
     return Linear(stream, source.slope, offset)
 
@@ -74,7 +74,7 @@ def as_stream(builder: Builder, source: Map) -> Linear:
 def laid_out(builder: Builder, tensor: Deferred, window: Geometry) -> Linear:
     """Each window as a pixel, tap by tap."""
     source = in_order(builder, read_map(builder, tensor))
-    padding, offset = choose_fill(source)
+    padding, offset = choose_fill(builder, source)
     offsets = patches(offset, source.offset.shape, window)
     stream = windows_of(builder, source.stream, window, padding)
     by_class = offsets.seen.reshape(len(offsets.seen), -1)

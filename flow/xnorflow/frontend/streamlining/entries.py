@@ -12,6 +12,7 @@ from xnorflow.errors import InputError
 from xnorflow.frontend.cutting.levels import Levels
 from xnorflow.frontend.streamlining.input_order import sensor_order, stream_order
 from xnorflow.frontend.symbolic.codes import encode
+from xnorflow.frontend.symbolic.declared import declared_levels
 from xnorflow.frontend.symbolic.functions import peel
 from xnorflow.frontend.symbolic.lined import Order
 from xnorflow.frontend.symbolic.orders import inverse
@@ -64,10 +65,12 @@ def before_scaling(value: Value, levels: Levels) -> tuple[Value, float]:
     return value, zero
 
 
-def entry_at(value: Value, zero: float, levels: Levels, readers: Mapping[Value, Sequence[Value]]) -> Entry:
+def entry_at(
+    value: Value, zero: float, levels: Levels, readers: Mapping[Value, Sequence[Value]], writable: bool
+) -> Entry:
     if (grid := levels.grids.get(value)) and grid.raw:
         return _raw_entry(value, grid, readers)
-    code = _code(value, zero, levels)
+    code = _code(value, 0.0 if writable else zero, levels, writable)
     integers = value if value.dtype == FLOAT else elementwise("Cast", value, dtype=FLOAT)
     if code.offset.any() or (code.slope != 1).any():
         shifted = elementwise("Sub", integers, code.offset.astype(FLOAT))
@@ -104,11 +107,12 @@ def _raw_entry(value: Value, grid: Grid, readers: Mapping[Value, Sequence[Value]
     )
 
 
-def _code(value: Value, zero: float, levels: Levels) -> _InputCode:
+def _code(value: Value, zero: float, levels: Levels, writable: bool) -> _InputCode:
     if grid := levels.grids.get(value):
         return _InputCode(DataType.named(grid.datatype), grid.low, grid.high, np.array(grid.scale), np.zeros(()))
 
-    table = levels.table(value)
+    declared = declared_levels(value) if writable else None
+    table = levels.table(value) if declared is None else declared
     rows = table.reshape(len(table), -1).T
     code = encode(rows, np.asarray(zero)) if np.isfinite(rows).all() else None
     if code is None:

@@ -52,7 +52,7 @@ def streamline(typed: Typed, refused: frozenset[Node] = frozenset(), by_cost: bo
     graph = steps_before_moves(graph, typed.inputs)
     cut = Cut(graph, typed.inputs)
     refuse_all(cut.refusals())
-    starts = _Starts(graph, cut, Levels(list(cut.head), typed.inputs), refused)
+    starts = _Starts(graph, cut, Levels(list(cut.head), typed.inputs), refused, typed.writable)
 
     causes: dict[str, str] = {}
     for crossing in crossings(graph, starts.on_host):
@@ -71,8 +71,9 @@ def streamline(typed: Typed, refused: frozenset[Node] = frozenset(), by_cost: bo
 class _Starts:
     """The values that take the place of the host's."""
 
-    def __init__(self, graph: Graph, cut: Cut, levels: Levels, refused: frozenset[Node]) -> None:
+    def __init__(self, graph: Graph, cut: Cut, levels: Levels, refused: frozenset[Node], writable: bool) -> None:
         self.on_host = on_host(cut, levels, refused)
+        self._writable = writable
         self._graph = graph
         self._cut = cut
         self._levels = levels
@@ -93,7 +94,7 @@ class _Starts:
         elif has_levels:
             start, zero = before_scaling(self.on_host[value] or value, self._levels)
             if start not in self._entering:
-                entry = entry_at(start, zero, self._levels, self._readers)
+                entry = entry_at(start, zero, self._levels, self._readers, self._writable)
                 self._entering[start] = _start("Entry", start, entry=entry)
         elif isinstance(reader, str) or reader.op in PRODUCTS or len(reader.sources) == 1 or value.dtype != FLOAT:
             raise _not_quantised(value)

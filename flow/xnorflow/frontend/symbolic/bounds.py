@@ -129,6 +129,18 @@ def _widened_where_unknown(ends: Range, compared: Sequence[Range], most: np.ndar
     return np.where(unknown, np.zeros_like(most), ends[0]), np.where(unknown, most, ends[1])
 
 
+def has_one_direction(step: Value) -> bool:
+    """Whether a primitive reads one value, and for any constants only rises or only falls with it."""
+    first = step.operands[0]
+    if sum(isinstance(operand, Value) for operand in step.operands) != 1:
+        return False
+    if step.op in ("Div", "Where"):
+        return isinstance(first, Value)
+    if step.op == "PRelu":  # a LeakyRelu's slope is not trained
+        return step.node is not None and step.node.op == "LeakyRelu" and not np.isnan(directions(step)).any()
+    return step.op in _RISING or step.op in _DIRECTIONS or step.op in ("Affine", "Mul")
+
+
 def directions(step: Value) -> Sequence[Any]:
     """For each operand of a primitive: 1 where the result rises with it, -1 where it falls, and NaN if unknown."""
     first = step.operands[0]

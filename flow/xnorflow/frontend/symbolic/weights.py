@@ -13,7 +13,7 @@ from xnorflow.network.datatype import DataType
 
 _MOST_PLAIN = 255  # plain floats count as quantised up to 8 bits
 _MOST_BITS = 24  # float32 holds every integer up to this width
-_WIDEST_MINIFLOATS = 2**30  # with a sign, what a matvec can hold
+WIDEST_MINIFLOATS = 2**30  # with a sign, what a matvec can hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class Declared:
     scale: np.ndarray  # broadcasts against the constant
     datatype: DataType
     digits: int | None = None  # of a minifloat: the significant bits of each integer, below which it is zeros
+    span: tuple[int, int] | None = None  # of the integers, less their zero point, that any training may give
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Weights:
     datatype: DataType  # as the model declares it
     nonzero: int  # how many of the model's weights are not zero
     plain: np.ndarray | None = None  # the model's own numbers, if no quantiser made them
+    span: tuple[int, int] | None = None  # as in `Declared`
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -88,6 +90,7 @@ def read_weights(values: np.ndarray, declared: Declared | None) -> Weights:
         datatype=declared.datatype if declared else DataType.holding(integers),
         nonzero=nonzero,
         plain=None if declared else values,
+        span=declared.span if declared else None,
     )
 
 
@@ -121,7 +124,7 @@ def _as_minifloats(steps: np.ndarray, integers: np.ndarray, digits: int) -> tupl
     whole = np.where(is_noise, exact, integers).astype(np.int64)
     common = np.maximum(np.gcd.reduce(whole, axis=1), 1)
     whole //= common[:, None]
-    too_wide = np.abs(whole).max(axis=1) >= _WIDEST_MINIFLOATS
+    too_wide = np.abs(whole).max(axis=1) >= WIDEST_MINIFLOATS
     if too_wide.any():
         raise InputError(
             f"the weights of its output {np.argmax(too_wide)} span more than 30 bits from the smallest to the largest; "

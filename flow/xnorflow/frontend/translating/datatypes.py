@@ -60,12 +60,17 @@ class Typed:
     graph: Graph
     inputs: Mapping[Value, ModelPort]
     datatypes: Mapping[Node, DataType]  # of each node's input, where one of the model's quantisers declares it
+    writable: bool = False  # its hardware is to serve every model of the same shapes and declared types
 
 
 def infer_datatypes(
-    model: Model, input_type: str | None = None, input_scale: float | None = None, raw_input: str | None = None
+    model: Model,
+    input_type: str | None = None,
+    input_scale: float | None = None,
+    raw_input: str | None = None,
+    writable: bool = False,
 ) -> Typed:
-    """The last three are the options that say what the inputs hold."""
+    """`input_type`, `input_scale` and `raw_input` are the options that say what the inputs hold."""
     translation = _Translation(model)
     inputs = {translation.add_input(port): port for port in input_ports(model, input_type, input_scale, raw_input)}
     causes = []
@@ -81,7 +86,7 @@ def infer_datatypes(
             raise InputError(f"the output {name!r} does not depend on any input; leave it out of the export")
         outputs[name] = output
     values = [tensor for tensor in translation.tensors.values() if isinstance(tensor, Value)]
-    return Typed(Graph.of(values, outputs), inputs, translation.datatypes)
+    return Typed(Graph.of(values, outputs), inputs, translation.datatypes, writable)
 
 
 class _Translation:

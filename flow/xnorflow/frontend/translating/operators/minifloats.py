@@ -13,7 +13,7 @@ import numpy as np
 
 from xnorflow.errors import InputError
 from xnorflow.frontend.symbolic.values import FLOAT, Operand
-from xnorflow.frontend.symbolic.weights import Declared
+from xnorflow.frontend.symbolic.weights import WIDEST_MINIFLOATS, Declared
 from xnorflow.frontend.translating.operators.arithmetic import clip
 from xnorflow.frontend.translating.operators.call import Call
 from xnorflow.network.datatype import DataType
@@ -35,7 +35,9 @@ class Minifloat(NamedTuple):
 
     def declared(self, scale: np.ndarray) -> Declared:
         reach = round(self.largest / self.smallest)
-        return Declared(scale * np.float32(self.smallest), DataType.spanning(-reach, reach), self.mantissa_bits + 1)
+        datatype = DataType.spanning(-reach, reach)
+        widest = min(reach, WIDEST_MINIFLOATS - 1)
+        return Declared(scale * np.float32(self.smallest), datatype, self.mantissa_bits + 1, span=(-widest, widest))
 
 
 # By the names of their types in NumPy.

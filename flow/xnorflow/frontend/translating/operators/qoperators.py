@@ -23,6 +23,7 @@ from xnorflow.frontend.translating.operators.call import TRANSLATORS, Call, alon
 from xnorflow.frontend.translating.operators.channels_last import channels_to_back, channels_to_front
 from xnorflow.network.datatype import DataType
 
+_BYTE_LESS_A_BYTE = (-255, 255)
 _PLAIN_OPSET = 13  # in which the plain operators are read
 
 
@@ -135,7 +136,8 @@ def _plain(
 def _product(call: Call, op: str, operands: Sequence[Operand | None], **changed: Any) -> Any:
     """Its constants are whole numbers, and so count as quantised."""
     declared = [
-        Declared(np.ones((), FLOAT), DataType.holding(x)) if isinstance(x, np.ndarray) else None for x in operands[:2]
+        Declared(np.ones((), FLOAT), DataType.holding(x), span=_BYTE_LESS_A_BYTE) if isinstance(x, np.ndarray) else None
+        for x in operands[:2]
     ]
     return _plain(call, op, operands, declared, **changed)
 

@@ -44,7 +44,10 @@ def declared_by(call: Call) -> Declared | None:
             return Declared(_scale(call), BIPOLAR)
         case "Quant" | "IntQuant":
             datatype = _quant_datatype(call)
-            return Declared(_scale(call), datatype)
+            ends = _ends(_bits(call, 3), bool(call.get("signed")), bool(call.get("narrow")))
+            has_zero_point = _number(call, 2, "zero point").any()
+            span = None if datatype.bipolar else _span(*ends, has_zero_point)
+            return Declared(_scale(call), datatype, span=span)
         case "FloatQuant":
             return format_of(call).declared(_scale(call))
         case "Round" | "Cast":
@@ -53,12 +56,21 @@ def declared_by(call: Call) -> Declared | None:
             x = call[0]
             if minifloat := STORED_FORMATS.get(call.optional(2, x).dtype.name):
                 return minifloat.declared(_per_channel(call, _scale(call)))
+            span = None
             if isinstance(x, np.ndarray):
                 datatype = DataType.holding(x.astype(np.int64))
+                if x.dtype.kind in "iu" and 8 * x.dtype.itemsize <= _MOST_PLAIN_BITS:
+                    stored = np.iinfo(x.dtype)
+                    span = _span(stored.min, stored.max, call.constant(2, "zero point", 0).any())
             else:
                 datatype = DataType.integer(min(8 * x.dtype.itemsize, _MOST_BITS), signed=x.dtype.kind != "u")
-            return Declared(_per_channel(call, _scale(call)), datatype)
+            return Declared(_per_channel(call, _scale(call)), datatype, span=span)
     return None
+
+
+def _span(low: float, high: float, has_zero_point: Any) -> tuple[int, int]:
+    """Of integers less their zero point, which may itself be any of them."""
+    return (int(low - high), int(high - low)) if has_zero_point else (int(low), int(high))
 
 
 def _quant_datatype(call: Call) -> DataType:
