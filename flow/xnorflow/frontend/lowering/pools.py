@@ -13,7 +13,7 @@ from xnorflow.frontend.lowering import maps
 from xnorflow.frontend.lowering.activations import linear
 from xnorflow.frontend.lowering.builder import Builder
 from xnorflow.frontend.lowering.deferred import Deferred, activated
-from xnorflow.frontend.lowering.fills import choose_fill, note_padding
+from xnorflow.frontend.lowering.fills import border_classes, choose_fill, note_padding
 from xnorflow.frontend.lowering.patches import patches, window_sums
 from xnorflow.frontend.lowering.streams import IntegerStream, Linear, check_width
 from xnorflow.frontend.lowering.sums import without_classes
@@ -58,6 +58,8 @@ def _total(builder: Builder, tensor: Deferred, window: Geometry) -> Value:
     sums = builder.sums_of(stream, (*window.sizes, stream.channels), low * window.taps, high * window.taps)
     sums = sums.replace(spacing=spacing)
     sums = _add_pool(builder, stream, sums, window, padding, fill_is_neutral=not fill.any(), operation="sum")
+    if builder.writable:
+        sums = sums.replace(classes=border_classes(source, window, builder.arrival))
     return Linear(sums, source.slope, window_sums(offset, source.offset.shape, window)).term(FLOAT)
 
 
