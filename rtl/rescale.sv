@@ -4,6 +4,9 @@
 // Every mode of rounding takes the floor, and adds one or not. That depends on four facts, so the mode is a table.
 // With SHIFT 2, the value 010.10 is not negative, its floor is even, and it has the half's bit and nothing below.
 // So bit 0010 of ROUNDS_UP decides. That is 0 to round ties to even, and 1 to round them up.
+//
+// That takes an adder. If a half has been added to the value beforehand, none is needed: ROUNDS_UP is all zeros, a tie
+// has become a whole number, and CLEARS_TIES makes that even.
 module xf_rescale #(
     parameter int LANES = 2,        // numbers side by side
     parameter int VALUE_BITS = 12,  // of a value; more than SHIFT
@@ -12,7 +15,8 @@ module xf_rescale #(
     parameter int BITS = 4,         // of a result; at most LIMIT_BITS
     parameter int STAGES = 3,       // 3 to decide, add and clip in a cycle each; 2 to decide and add in one; or 1
     // Whether to add one to the floor, by {negative, odd, the half's bit, any bit below it}.
-    parameter logic [15:0] ROUNDS_UP = 16'hc8c8
+    parameter logic [15:0] ROUNDS_UP = 16'hc8c8,
+    parameter bit CLEARS_TIES = 0   // a value with no fraction loses the lowest bit of its floor
 ) (
     input  logic                        clk,
     input  logic [LANES*VALUE_BITS-1:0] value,
@@ -34,10 +38,13 @@ module xf_rescale #(
     wire signed [WIDE-1:0] least = WIDE'($signed(low[lane*LIMIT_BITS+:LIMIT_BITS]));
     wire signed [WIDE-1:0] most = WIDE'($signed(high[lane*LIMIT_BITS+:LIMIT_BITS]));
 
+    wire is_tie = CLEARS_TIES && !half && !below_half;
+    wire [WHOLE-1:0] whole = x[SHIFT+2+:WHOLE] & ~(WHOLE'(is_tie));
+
     wire signed [WHOLE-1:0] floor;
     wire up;
     xf_delay #(.WIDTH(WHOLE + 1), .CYCLES(int'(STAGES > 2))) decided (
-        .clk, .early({x[SHIFT+2+:WHOLE], ROUNDS_UP[{negative, odd, half, below_half}]}), .late({floor, up}));
+        .clk, .early({whole, ROUNDS_UP[{negative, odd, half, below_half}]}), .late({floor, up}));
 
     wire signed [WIDE-1:0] sum = WIDE'(floor) + WIDE'(up);
     wire signed [WIDE-1:0] rounded;
@@ -52,6 +59,7 @@ module xf_rescale #(
 
 `ifndef SYNTHESIS
   xf_require #(SHIFT >= 0 && SHIFT < VALUE_BITS, "SHIFT is from 0 to VALUE_BITS - 1") legal_shift ();
+  xf_require #(!CLEARS_TIES || WHOLE > 1, "the bit that CLEARS_TIES clears is not the sign") legal_ties ();
   xf_require #(BITS <= LIMIT_BITS, "BITS is at most LIMIT_BITS") legal_bits ();
   xf_require #(STAGES >= 1 && STAGES <= 3, "STAGES is from 1 to 3") legal_stages ();
 `endif

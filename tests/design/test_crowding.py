@@ -54,10 +54,11 @@ def test_crowded_luts_give_work_to_idle_block_ram(monkeypatch):
 @pytest.mark.parametrize(
     ("sites", "caps", "expected"),
     [
-        (Cost(lut=95_000, dsp=1000), None, True),
-        (Cost(lut=95_000), None, False),
-        (Cost(lut=60_000, dsp=1000), None, False),
-        (Cost(lut=60_000, dsp=1000), "lut=60000", False),
+        (Cost(lut=95_000, bram18=270, dsp=1000), None, True),
+        (Cost(lut=95_000, bram18=100, dsp=1000), None, False),
+        (Cost(lut=95_000, bram18=270), None, False),
+        (Cost(lut=40_000, bram18=270, dsp=1000), None, False),
+        (Cost(lut=40_000, bram18=270, dsp=1000), "lut=40000", False),
     ],
 )
 def test_only_a_full_chip_with_many_dsps_may_be_loaded_though_it_fits(sites, caps, expected):

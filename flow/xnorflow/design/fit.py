@@ -21,7 +21,8 @@ NAMES = {"lut": "LUTs", "ff": "flip-flops", "bram18": "BRAM18", "uram": "URAM", 
 
 _USABLE_LOGIC = 0.85  # no placer fills every slice, and the estimate may be low
 _USABLE_BLOCKS = 0.95
-_LUTS_SAVED_BY_PACKING = 32  # for each DSP, at the least; the first release took 50 to 150 more in ResNet-8
+_LUTS_SAVED_BY_PACKING = 56  # for each DSP; the first release took from that to 150 more in ResNet-8
+_NEARLY_ALL = 0.8  # of the room for block RAM
 
 # Flip-flops with the same enable and reset are a control set. `benchmarks.cost_model --each` counts those of units.
 CONTROL_SETS_PER_UNIT = 7
@@ -140,13 +141,14 @@ def fits(design: Design, board: Board, besides: Cost = NOTHING) -> bool:
 
 
 def fits_only_by_packing(taken: Cost, board: Board) -> bool:
-    """Whether these sites fit, but would fill the chip if their DSPs were not packed and chained.
+    """Whether these sites fit, but use up the block RAM, and would use up the LUTs if DSPs were not packed and chained.
 
     A design that an earlier release built with constant weights must keep its ports. One that is this full it refused,
     so there the weights are free to go to UltraRAM, which leaves a chip that is far easier to route.
     """
     unpacked = taken + Cost(lut=taken.dsp * _LUTS_SAVED_BY_PACKING)
-    return within(taken, board) and not within(unpacked, board.capped(()))
+    whole = room(board.capped(()))
+    return within(taken, board) and taken.bram18 > _NEARLY_ALL * whole.bram18 and unpacked.lut > whole.lut
 
 
 def shortage(design: Design, board: Board) -> str | None:

@@ -34,7 +34,7 @@ def test_units_are_quick_enough_and_their_foldings_give_them_back(layer, cycles_
     assert units and not units_for(layer, layer.output.pixels - 1, DEVICE)
     for unit in units:
         again = next(iter(units_for(layer, 10**12, DEVICE, unit.folding)))
-        assert unit.cycles <= cycles and set(unit.folding) == set(folding_keys(layer))
+        assert unit.cycles <= cycles and set(unit.folding) <= set(folding_keys(layer))
         assert (again.folding, again.cost, again.cycles) == (unit.folding, unit.cost, unit.cycles)
 
 

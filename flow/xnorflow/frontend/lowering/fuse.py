@@ -32,8 +32,13 @@ def fuse(builder: Builder, outputs: Sequence[Tensor]) -> LayerGraph:
     layers: list[Layer] = []
     for layer in graph.layers:
         layers += expand(builder, layer) if isinstance(layer, Select) else [layer]
-    graph.layers = layers
+    graph.layers = [_with_reach(graph, layer) if isinstance(layer, Threshold) else layer for layer in layers]
     return graph
+
+
+def _with_reach(graph: LayerGraph, threshold: Threshold) -> Layer:
+    """Steps beyond a channel's reach were never looked for, and stand at its end. A unit may pass over those."""
+    return threshold.replace(reach=np.array(graph.range_of(threshold.inputs[0])))
 
 
 def _before_pool(graph: LayerGraph, pool: Layer, threshold: Layer) -> list[Layer] | None:

@@ -37,6 +37,7 @@ def widened(layer: Layer, pixels: int) -> Layer:
         case Threshold():
             changes["steps"] = tables.by_class(layer.steps)
             changes["levels"] = tables.by_class(layer.levels)
+            changes["reach"] = None if layer.reach is None else np.tile(layer.reach, pixels)
         case Rescale():
             changes["offsets"] = tables.by_class(layer.offsets)
             changes |= {name: np.tile(getattr(layer, name), pixels) for name in ("multipliers", "low", "high")}

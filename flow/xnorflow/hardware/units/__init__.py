@@ -19,7 +19,7 @@ from xnorflow.hardware.units.rescale import RescaleOffers
 from xnorflow.hardware.units.resize import ResizeOffers
 from xnorflow.hardware.units.slice import SliceOffers
 from xnorflow.hardware.units.streamed.offers import StreamedOffers
-from xnorflow.hardware.units.threshold import ThresholdOffers
+from xnorflow.hardware.units.threshold_line import ThresholdOrLineOffers
 from xnorflow.hardware.units.transpose import TransposeOffers
 from xnorflow.hardware.units.window import WindowOffers
 from xnorflow.hardware.units.writable.sums import WritableAddOffers, WritableRescaleOffers
@@ -42,7 +42,7 @@ OFFERS: dict[str, type[Offers]] = {
     "resize": ResizeOffers,
     "slice": SliceOffers,
     "streamed": StreamedOffers,
-    "threshold": ThresholdOffers,
+    "threshold": ThresholdOrLineOffers,
     "transpose": TransposeOffers,
     "window": WindowOffers,
 }

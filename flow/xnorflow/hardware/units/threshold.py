@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class _Ladder(NamedTuple):
 
 
 class ThresholdOffers(Offers[Threshold]):
-    folding_keys = ("pe", "tables", "queue")
+    folding_keys: ClassVar[tuple[str, ...]] = ("pe", "tables", "queue")
 
     def __init__(self, layer: Threshold, device: Device) -> None:
         super().__init__(layer, device)

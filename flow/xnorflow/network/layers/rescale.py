@@ -28,7 +28,7 @@ class Rescale(Layer):
     offset_bits: int = 0  # 0 if the offsets are always zero
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
-        exact = self._exact_type()
+        exact = self.exact_type()
         offsets = self.offsets.astype(exact)[self.classes.of_pixels()]
         scaled = frames[0].astype(exact) * self.multipliers.astype(exact) + offsets
 
@@ -45,7 +45,7 @@ class Rescale(Layer):
         rounded = floor + up
         return np.minimum(np.maximum(rounded, self.low), self.high).astype(np.int64)
 
-    def _exact_type(self) -> type:
+    def exact_type(self) -> type:
         """int64 where it has room to spare, and otherwise Python's own integers, which are slow."""
         largest_product = int(np.abs(self.multipliers).max()) << self.inputs[0].datatype.bits
         largest = largest_product + int(np.abs(self.offsets).max())

@@ -25,6 +25,8 @@ class Threshold(Layer):
     levels: np.ndarray  # [class, channel, step + 1]
     classes: Classes = ONE_CLASS
     monotonic: bool = False  # of a writable layer: in each channel the levels only rise, or only fall
+    # [2, channel]: the least and the largest input that can occur. A unit may give anything for others.
+    reach: np.ndarray | None = None
 
     def run(self, *frames: np.ndarray) -> np.ndarray:
         (values,) = frames

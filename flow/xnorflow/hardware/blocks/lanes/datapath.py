@@ -120,6 +120,17 @@ class Datapath:
         self.cost += cost * self.lanes
         return result
 
+    def lane_by_lane(self, build: Callable[[Datapath, int], Bus]) -> Bus:
+        """For lanes that are not alike. `build` gets a path of one lane, and that lane's number."""
+        own = Datapath(self.device, 1, self.memory)
+        own._writers = self._writers
+        parts = [build(own, lane) for lane in range(self.lanes)]
+        self.cost += own.cost
+        self.longest_stage = max(self.longest_stage, own.longest_stage)
+        result = self._declared("lanes", parts[0].bits, parts[0].time)
+        self._add_lines(*(f"  assign {result.of(lane)} = {part.name};" for lane, part in enumerate(parts)))
+        return result
+
     def address(self, table: Table, entry: Sequence[Bus] = ()) -> list[Bus]:
         """The parts of a lane's address in the table, the first highest."""
         parts = []
