@@ -5,6 +5,7 @@ import numpy as np
 from tests.support.graphs import reference
 from xnorflow.frontend.lowering.lower import lower_model
 from xnorflow.frontend.reading.load import load
+from xnorflow.network.layers import Threshold
 from xnorflow.verify.reference import check_network
 
 
@@ -22,6 +23,12 @@ def checked(proto, frames=None, count=20, **options):
     for tensor in (*lowered.network.inputs, *(layer.output for layer in lowered.network.layers)):
         assert trace[tensor.name].shape[1:] == tensor.shape
         assert tensor.datatype.holds(trace[tensor.name]).all(), f"{tensor} overflows"
+    for layer in lowered.network.layers:
+        if isinstance(layer, Threshold):
+            values = trace[layer.inputs[0].name].reshape(-1, layer.output.channels)
+            assert (layer.reach[0] <= values).all() and (values <= layer.reach[1]).all(), (
+                f"{layer.name} passes its reach"
+            )
     if check_network(model, lowered, frames).ties == 0 and model.inputs[0].shape[0] == 1:
         outputs = host.dequantise(lowered.network.run(integers), carried)
         for name, expected in reference(proto, frames).items():

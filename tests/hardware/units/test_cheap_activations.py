@@ -6,6 +6,8 @@ import pytest
 from tests.support import pointwise
 from tests.support.activations import even_thresholds, every_input, short_ramps
 from tests.support.device import DEVICE
+from tests.support.graphs import Graph
+from tests.support.lowering import checked
 from tests.support.pointwise import BORDERS, ROUNDINGS, unit_of
 from xnorflow.errors import InputError
 from xnorflow.hardware.blocks.lanes.line import shortest_line
@@ -24,6 +26,16 @@ def test_even_thresholds_have_a_line(source, target, narrow_reach, ties):
         layer = even_thresholds(source, target, 12, ties=ties, narrow_reach=narrow_reach, classes=classes, seed=seed)
         inputs = every_input(layer)
         np.testing.assert_array_equal(line_of(layer).run(inputs), layer.run(inputs))
+
+
+def test_a_models_thresholds_have_a_line_though_some_channels_cannot_reach_them_all():
+    g = Graph()
+    sums = g.dense(g.quant(g.input(3), 4), 3, 24, bits=4)
+    hidden = g.quant(g.norm(sums, 24, spread=40), 4, scale=0.31)
+    layers = checked(g.model(g.dense(hidden, 24, 2, bits=4))).network.layers
+    (layer,) = (layer for layer in layers if layer.kind == "threshold")
+    assert line_of(layer.replace(reach=None)) is None
+    np.testing.assert_array_equal(line_of(layer).run(every_input(layer)), layer.run(every_input(layer)))
 
 
 def test_a_line_is_exact_or_missing_when_a_step_is_moved():
