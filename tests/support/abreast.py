@@ -24,6 +24,7 @@ CASES = {
     "depthwise window": (window((3, 6, 2), 3, before=1, groups=2, fill=(1, 2)), 3, DEALT),
     "dilated signal": (window((32, 1), 3, dilation=5, before=10, after=0, datatype=BIPOLAR), 2, DEALT),
     "valid window": (window((4, 10, 2), 3), 2, SHIFT | DEEP),
+    "a whole row of valid windows": (window((4, 7, 1), 3), 7, SHIFT | DEEP),
     "every other pixel": (window((4, 8, 2), 1, 2), 4, SHIFT),
     "pool of pairs": (pool((12, 3), 2, falling=(1,)), 2, DEEP),
     "pool of two tiles a beat": (pool((4, 12, 2), (2, 3), falling=(0,), datatype=UINT8), 6, {}),

@@ -69,20 +69,17 @@ class Menu:
                 self._offers[layer].clear()
 
     def least_cycles(self, layer: Layer) -> int:
-        if fewest := self._fewest_cycles_abreast(layer):
-            return fewest
-
         def quickest_within(budget: int) -> int | None:
             return min((unit.cycles for unit in self._offer(layer, budget).units), default=None)
 
         reached = quickest_within(NO_LIMIT)
         assert reached is not None
-        return least_budget(quickest_within, 1, reached)
+        return min(least_budget(quickest_within, 1, reached), self._fewest_cycles_abreast(layer))
 
     def reaches(self, cycles: int) -> bool:
         """Units for many pixels take long to build, so first every layer must stand a chance."""
         too_slow = [layer for layer in self._layers if not self._offer(layer, cycles).units]
-        if not all((self._fewest_cycles_abreast(layer) or NO_LIMIT) <= cycles for layer in too_slow):
+        if not all(self._fewest_cycles_abreast(layer) <= cycles for layer in too_slow):
             return False
         return all(self._needed(layer, cycles).units for layer in too_slow)
 
@@ -173,8 +170,8 @@ class Menu:
             self._abreast[layer, cycles] = _Offer.of(units)
         return self._abreast[layer, cycles]
 
-    def _fewest_cycles_abreast(self, layer: Layer) -> int | None:
-        return abreast(layer, self._device).fewest_cycles(self._fixed.get(layer.name, {}))
+    def _fewest_cycles_abreast(self, layer: Layer) -> int:
+        return abreast(layer, self._device).fewest_cycles(self._fixed.get(layer.name, {})) or NO_LIMIT
 
     def _offer(self, layer: Layer, cycles: int) -> _Offer:
         offers = self._offers[layer]

@@ -31,7 +31,8 @@ def too_slow(target: Target, clock_mhz: float, least: int, cause: str) -> InputE
     return InputError(
         f"The target of {asked} cannot be met. The fastest design takes {least:,} cycles a frame, which is at most "
         f"{rate:,} frames a second at {clock_mhz:.5g} MHz. "
-        f"What limits it is {cause}. Ask for less, or for --target-fps max: the fastest that also fits the board."
+        f"What limits it is {cause}. Ask for less, or for --target-fps max: the fastest that also fits the board, "
+        "at up to a pixel in a cycle."
     )
 
 

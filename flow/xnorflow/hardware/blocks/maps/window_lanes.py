@@ -36,7 +36,9 @@ class WindowLanes:
 
     @property
     def windows(self) -> int:
-        """In an output beat."""
+        """In an output beat. A whole row of pixels gives a whole row of windows, however many those are."""
+        if self.pixels == self.layer.inputs[0].shape[-2] > 1:
+            return self.layer.output.shape[-2]
         return self.pixels // math.gcd(self.pixels, self.layer.stride[-1])
 
     @cached_property
@@ -58,8 +60,8 @@ class WindowLanes:
         last = self._places[-1][0]
         spacing = math.gcd(*(wide_pixel - first for wide_pixel, _ in self._places)) or 1
         kernel = (*layer.kernel[:-1], (last - first) // spacing + 1)
-        stride = self.windows * layer.stride[-1] // self.pixels
         size = source.shape[-2] // self.pixels
+        stride = self.windows * layer.stride[-1] // self.pixels if size > 1 else 1
         count = layer.output.shape[-2] // self.windows
         channels = source.channels * self.pixels
         padding = dataclasses.replace(
