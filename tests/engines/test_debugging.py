@@ -72,7 +72,9 @@ def layered_model():
 
 @pytest.fixture(scope="module")
 def layered(tmp_path_factory):
-    folding = {"format": 1, "layers": {"matvec_0": {"pe": 2}}}  # five channels leave a spare lane
+    interleaved = {"simd": 1, "taps": 9}  # its wire has another order than its tensor
+    with_spare_lane = {"pe": 2}  # of five channels
+    folding = {"format": 1, "layers": {"window_0": interleaved, "matvec_0": with_spare_lane}}
     folder = tmp_path_factory.mktemp("layered")
     return xnorflow.build(layered_model()[2], "pynq-z2", folder, folding=folding, until="generate", quiet=True)
 

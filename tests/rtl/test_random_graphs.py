@@ -15,11 +15,14 @@ from tests.support.random_graphs import branching_graph, convolutional_graph, de
 from tests.support.transformers import sequence_graph
 from xnorflow.design.assemble import assemble, port_tensors
 from xnorflow.hardware.stream import Stream
-from xnorflow.hardware.units import units_for
+from xnorflow.hardware.units import abreast, units_for
 
 
-def randomly_folded(network, rng):
+def randomly_folded(network, rng, several_pixels=False):
     def unit(layer):
+        half_its_pixels = layer.inputs[0].pixels // 2
+        if several_pixels and (units := abreast(layer, DEVICE).within(half_its_pixels, {})):
+            return rng.choice(units)
         budgets = (2**power for power in range(rng.randrange(12), 40))
         return rng.choice(next(units for cycles in budgets if (units := units_for(layer, cycles, DEVICE))))
 
@@ -27,11 +30,11 @@ def randomly_folded(network, rng):
     return assemble(DEVICE, network, {layer.name: unit(layer) for layer in network.layers}, ports)
 
 
-def check_core(seed, model, folder):
+def check_core(seed, model, folder, several_pixels=False):
     """`checked` holds the integer network to the reference on the same frames that the core gets."""
     frames = checked(model, count=1).sample(4, np.random.default_rng(seed))
     network = checked(model, frames).network
-    design = randomly_folded(network, random.Random(seed))
+    design = randomly_folded(network, random.Random(seed), several_pixels)
     inputs = network.host.quantise(frames)
     check_design(design, lambda *integers: network.run(integers), folder, inputs=inputs, seed=seed)
 
@@ -47,3 +50,10 @@ def test_a_random_core_agrees_with_the_reference(make, examples, tmp_path_factor
         check_core(*drawn, tmp_path_factory.mktemp("core"))
 
     agrees()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("make", [convolutional_graph, branching_graph, block_graph])
+def test_a_random_core_with_several_pixels_agrees_with_the_reference(make, seed, tmp_path):
+    check_core(seed, make(seed), tmp_path, several_pixels=True)
