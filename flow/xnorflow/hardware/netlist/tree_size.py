@@ -42,6 +42,20 @@ class TreeSize(NamedTuple):
 def tree_size(prices: Prices, columns: float, bits: Count) -> TreeSize:
     """For heaps of that many bits, spread over that many columns."""
     planned_columns = min(_PLANNED_COLUMNS, key=lambda planned: abs(planned - columns))
+    return _like_planned(prices, planned_columns, columns, bits)
+
+
+def tree_sizes(prices: Prices, columns: np.ndarray, bits: np.ndarray) -> TreeSize:
+    """The same, where each heap has its own number of columns."""
+    nearest = np.abs(columns[:, None] - _PLANNED_COLUMNS).argmin(axis=1)
+    sizes = np.empty((len(TreeSize._fields), len(bits)))
+    for place in np.flatnonzero(np.bincount(nearest)):
+        own = nearest == place
+        sizes[:, own] = _like_planned(prices, _PLANNED_COLUMNS[place], columns[own], bits[own])
+    return TreeSize(*sizes)
+
+
+def _like_planned(prices: Prices, planned_columns: int, columns: Count, bits: Count) -> TreeSize:
     planned = _planned(prices, planned_columns)
     height = np.maximum(1, bits / columns)
 
