@@ -6,6 +6,8 @@ Check the figures with `python -m benchmarks.cost_model fifo widen narrow`.
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from xnorflow.hardware.integers import address_bits, ceil_div, port_bits
 from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
@@ -27,6 +29,7 @@ def mark_cost(bits: int) -> Cost:
     return Cost(lut=ceil_div(compared, _BITS_IN_A_MARK), ff=1)
 
 
+@lru_cache(maxsize=1 << 14)
 def last_cost(device: Device, count: int) -> Cost:
     """Of `xf_last`."""
     if count == 1:
@@ -40,6 +43,7 @@ def last_cost(device: Device, count: int) -> Cost:
     return tally_cost(device, bits) + mark_cost(bits) + restart
 
 
+@lru_cache(maxsize=1 << 14)
 def step_counter_cost(device: Device, count: int) -> Cost:
     """Of `xf_step_counter`."""
     if count == 1:

@@ -120,15 +120,18 @@ class _Rated(NamedTuple):
 
 
 def _best_counter(heights: list[int], most_bits: int | None, prices: Prices) -> _Rated | None:
+    reach = _REACH if most_bits is None else _REACH_OF_LUTS
     best = None
+    best_column = 0
     for column, height in enumerate(heights):
         if height > NARROW_ATOM:
             # A counter sees only so high and so far, so many heaps share each answer in the cache.
-            seen = tuple(map(min, heights[column:], _REACH if most_bits is None else _REACH_OF_LUTS))
-            efficiency, counter = _best_at_the_bottom(seen, most_bits, prices)
-            if best is None or efficiency > best.efficiency:  # of equals the lowest, whose carries are needed above
-                best = _Rated(efficiency, counter._replace(column=column))
-    return best
+            seen = tuple(map(min, heights[column:], reach))
+            own = _best_at_the_bottom(seen, most_bits, prices)
+            if best is None or own.efficiency > best.efficiency:  # of equals the lowest, whose carries are needed above
+                best = own
+                best_column = column
+    return best and _Rated(best.efficiency, best.counter._replace(column=best_column))
 
 
 @lru_cache(maxsize=1 << 16)
