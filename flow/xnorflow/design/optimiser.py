@@ -23,6 +23,7 @@ from xnorflow.design import fit
 from xnorflow.design.assemble import port_tensors, readers
 from xnorflow.design.crowding import Crowding
 from xnorflow.design.graph import Design
+from xnorflow.design.held_frames import held_frames
 from xnorflow.design.menu import Menu, total_cost
 from xnorflow.design.overrides import Overrides
 from xnorflow.design.ports import Ports
@@ -40,6 +41,7 @@ _LINK_LUTS = 120  # what a dearer unit might save in converters
 _TRIES_TO_FIT_LINKS = 5
 _TRIES_TO_FIT_BUFFERS = 3
 _BUFFER_RESERVE = 1.05  # times the buffers of the design that did not fit
+_BESIDES_HELD_FRAMES = 1.5  # times their FIFOs: with those of rows, and with what each frame is late by
 
 
 class Optimiser:
@@ -56,6 +58,7 @@ class Optimiser:
         self._crowding = Crowding(board)
         self.menu = Menu(device, network, overrides, self._rates)
         self.ports = Ports(network, board, overrides.ports)
+        self.held_frames = held_frames(network, device)
         self._unlimited: dict[int, Problem] = {}  # by cycles: the problem on a board with no end of room
 
     def price(self, design: Design) -> float:
@@ -63,10 +66,13 @@ class Optimiser:
 
     def best(self, cycles: int) -> Design:
         """The least burden that fits, or else the cheapest; or one that is nearly as good and has less latency."""
-        sketch = self.sketch(cycles)
+        reserve = self.held_frames * _BESIDES_HELD_FRAMES
+        sketch = self.sketch(cycles, reserve)
+        if any(reserve) and not fit.fits(sketch.design, self.board, reserve):
+            reserve = self.held_frames
+            sketch = self.sketch(cycles, reserve)
         first = finish(sketch, self.board)
         design = first
-        reserve = fit.NOTHING
         for tries_left in reversed(range(_TRIES_TO_FIT_BUFFERS + 1)):
             if not fit.fits(sketch.design, self.board):
                 return design if fit.fits(design, self.board) else first

@@ -56,6 +56,8 @@ def finish(sketch: Sketch, board: Board, most: float = math.inf) -> Design:
     """Of the sketch and its rivals, with their buffers, the best that fits and costs at most `most`."""
     rivals = _Rivals(sketch.problem, board, most)
     work = effort(sketch.design)
+    if sketch.design.streaming and work > _EFFORT:  # its latency is whole frames, which no near rival shortens
+        return buffered(sketch.design)
     if work > _HUGE_EFFORT:
         choice = rivals.quicker(sketch.choice, sketch.design, _BANDS[0])
         return buffered(sketch.problem.design(choice))

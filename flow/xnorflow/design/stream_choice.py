@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from typing import TypeGuard
 
 import numpy as np
@@ -42,6 +43,7 @@ def ways_to_stream(
         streamed = {name: overrides.layers.get(name, {}) | {"weights": STREAM} for name in ranked[:count]}
         return dataclasses.replace(overrides, layers=overrides.layers | streamed)
 
+    @cache
     def optimiser(count: int) -> Optimiser:
         return Optimiser(network, board, device, streaming(count), on_board=target.fps is not None)
 
@@ -51,6 +53,12 @@ def ways_to_stream(
     def layers_fit(count: int) -> bool:
         return optimiser(count).menu.cheapest(cycles, np.array(fit.room(board))) is not None
 
+    def sketch_fits(count: int) -> bool:
+        fifos = optimiser(count).held_frames
+        if overrides.may_load:  # they may go to UltraRAM
+            fifos = fifos._replace(bram18=0)
+        return fit.fits(optimiser(count).sketch(cycles, fifos).design, board, fifos)
+
     # Each further matrix adds to the traffic and saves memory, so both ends of the range can be found by halving.
     counts = range(1, len(ranked) + 1)
     if counts and is_too_slow(counts[-1]):
@@ -58,7 +66,7 @@ def ways_to_stream(
     if not counts or not layers_fit(counts[-1]):
         return
     for count in counts[bisect_left(counts, True, key=layers_fit) :]:
-        if fit.fits(optimiser(count).sketch(cycles).design, board):
+        if sketch_fits(count):
             yield streaming(count)
 
 
