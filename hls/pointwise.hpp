@@ -7,16 +7,19 @@
 namespace xf {
 
 // Follows the beats of a frame: which pixel it is, and which beat of that pixel.
+// With a RUN other than 0, that many pixels come with one beat, and then again with the next.
 template <typename Config>
 struct Cursor {
   Position<Config> position;
   Counter<Config::Out0::BEATS_PER_VECTOR> beat;
+  Counter<max(1, Config::RUN)> in_run;
 
   template <typename Positions>
   void advance(const Positions& positions) {
 #pragma HLS INLINE
-    if (beat.is_last()) position.advance(positions);
-    beat.advance();
+    if (Config::RUN > 0 || beat.is_last()) position.advance(positions);
+    if (in_run.is_last()) beat.advance();
+    in_run.advance();
   }
 };
 

@@ -6,6 +6,7 @@ module xf_pointwise #(
     parameter int INPUTS = 2,    // streams that each give a beat to a step
     parameter int WIDTH = 8,     // of a beat of the output
     parameter int BEATS = 3,     // in a pixel
+    parameter int RUN = 0,       // or else the pixels of a frame, if all of them come with one beat before the next
     parameter int PIPELINE = 2,  // cycles from a step to its result
     parameter int DEPTH = 5,     // places in the queue of results
     parameter int LOADS = 256,   // as for xf_credit_fifo
@@ -37,8 +38,19 @@ module xf_pointwise #(
   wire ready = INPUTS == 1 ? room : claim;
   assign s_ready = {INPUTS{ready}};
 
-  xf_step_counter #(.COUNT(BEATS)) beats (.clk, .rst_n, .advance(claim), .count(beat), .last);
-  xf_next_count #(.COUNT(BEATS)) foresight (.rst_n, .advance(claim), .count(beat), .last, .next(next_beat));
+  logic leaves_beat, leaves_pixel;
+  if (RUN == 0) begin : g_by_pixel
+    assign leaves_beat = claim;
+    assign leaves_pixel = claim && last;
+  end else begin : g_by_channel
+    logic last_pixel;
+    xf_last #(.COUNT(RUN)) pixels (.clk, .rst_n, .advance(claim), .last(last_pixel));
+    assign leaves_beat = claim && last_pixel;
+    assign leaves_pixel = claim;
+  end
+
+  xf_step_counter #(.COUNT(BEATS)) beats (.clk, .rst_n, .advance(leaves_beat), .count(beat), .last);
+  xf_next_count #(.COUNT(BEATS)) foresight (.rst_n, .advance(leaves_beat), .count(beat), .last, .next(next_beat));
 
   xf_position #(
       .INDEX_BITS(INDEX_BITS),
@@ -47,7 +59,7 @@ module xf_pointwise #(
       .START(START),
       .CLASSES(CLASSES)
   ) position (
-      .clk, .rst_n, .advance(claim && last), .index(pixel_class)
+      .clk, .rst_n, .advance(leaves_pixel), .index(pixel_class)
   );
 
   xf_pulse_delay #(.CYCLES(PIPELINE)) pushes (.clk, .rst_n, .early(claim), .late(push));

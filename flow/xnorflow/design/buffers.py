@@ -20,7 +20,7 @@ from xnorflow.design.graph import Design, Instance
 from xnorflow.design.timing.events import UNSET, Events, Rule
 from xnorflow.design.timing.laps import Laps, find_laps
 from xnorflow.design.timing.rules import Rules, Timeline, shared_laps
-from xnorflow.design.timing.wiring import Wire, Wiring
+from xnorflow.design.timing.wiring import Part, Wire, Wiring
 from xnorflow.errors import Error
 from xnorflow.hardware.links.fifo import Fifo
 from xnorflow.hardware.schedule import Schedule
@@ -74,19 +74,30 @@ def _sections(wiring: Wiring) -> list[list[Wire]]:
     for wire in wiring.wires:
         opened[wire.writer] += 1
         opened[wire.reader] -= 1
+    # Where whole frames may have to wait, the wire that ends a section gets them. So it must not be a wide one.
+    holds_frames = any(part.instance and part.instance.unit.weight_stream for part in wiring.parts)
     section_of = []
     section = 0
     size = 0
-    for leading_on in itertools.accumulate(opened):
+    for next_part, leading_on in zip(wiring.parts[1:] + wiring.parts[-1:], itertools.accumulate(opened)):
         section_of.append(section)
         size += 1
-        if leading_on == 1 and size >= _SECTION:
+        if leading_on == 1 and size >= _SECTION and not (holds_frames and _narrows(next_part)):
             section += 1
             size = 0
     sections: list[list[Wire]] = [[] for _ in range(section + 1)]
     for wire in wiring.wires:
         sections[section_of[wire.writer]].append(wire)
     return sections
+
+
+def _narrows(part: Part) -> bool:
+    """Whether it gives fewer bits of a frame than it takes."""
+    if part.instance is None:
+        return False
+    unit = part.instance.unit
+    taken, given = (stream.elements * stream.datatype.bits for stream in (unit.inputs[0], unit.outputs[0]))
+    return given < taken
 
 
 def _precedence(wiring: Wiring, wire: Wire) -> tuple[int, ...]:

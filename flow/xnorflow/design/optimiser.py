@@ -83,6 +83,8 @@ class Optimiser:
                 needed = fit.buffer_cost(counted, bare=sketch.design) * _BUFFER_RESERVE
                 reserve = Cost(*map(max, reserve, needed))
                 sketch = self.sketch(cycles, reserve)
+                if sketch.design.streaming and not fit.fits(sketch.design, self.board, reserve):
+                    break  # it takes long to finish, and more can be streamed instead
                 design = finish(sketch, self.board)
         return first
 

@@ -6,8 +6,8 @@ have the fewest bits. So three layers become three others:
 
     window_3, matvec_3, threshold_2        matvec_3, threshold_2, reorder_3
 
-The first holds the map and reads the windows out of it. The threshold now sees one channel, and each real channel as a
-class of its pixels. The last is a transposition. A matrix that compares its own sums is followed by `sign_3`, a
+The first holds the map and reads the windows out of it. The threshold now goes channel by channel too.
+The last is a transposition. A matrix that compares its own sums is followed by `sign_3`, a
 threshold too. Those two are links: they have no entry in a folding file, and so their folding is fixed here.
 """
 
@@ -25,15 +25,16 @@ from xnorflow.hardware.units.streamed.sweep import cheaper_ram
 from xnorflow.network.datatype import DataType
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
-from xnorflow.network.layers import MatVec, Threshold, Transpose, Window
-from xnorflow.network.layers.streamed import Streamed
-from xnorflow.network.tensor import Classes, Tensor
+from xnorflow.network.layers import MatVec, Rescale, Threshold, Transpose, Window
+from xnorflow.network.layers.streamed import ByChannel, Streamed
+from xnorflow.network.tensor import Tensor
 from xnorflow.schema import REORDER, SIGN, link_of
 from xnorflow.target.device import Device
 
 STREAM = "stream"  # as a matrix's `weights`, in a folding file
 
 Foldings = Mapping[str, dict[str, int | str]]  # by layer
+Activation = Threshold | Rescale
 
 
 class Replacement(NamedTuple):
@@ -69,9 +70,27 @@ def with_streams(network: Network, fixed: Foldings, device: Device) -> tuple[Net
             layers.append(_reading(layer, names))
     outputs = tuple(_renamed(tensor, names) for tensor in network.outputs)
 
-    links = {layer.name: _link_folding(layer, device) for each in replacements for layer in each.new}
     folded = dataclasses.replace(network, layers=tuple(layers), outputs=outputs)
-    return folded, {**fixed, **{name: folding for name, folding in links.items() if folding}}
+    quick = {layer.name: {"queue": "deep"} | fixed.get(layer.name, {}) for layer in _between_maps(folded)}
+    links = {layer.name: _link_folding(layer, device) for each in replacements for layer in each.new}
+    return folded, {**fixed, **quick, **{name: folding for name, folding in links.items() if folding}}
+
+
+def _between_maps(network: Network) -> list[Layer]:
+    """The sums and activations that a frame passes on its way from a reordering into a streamed matrix's map.
+
+    Both wait meanwhile. Behind a queue of registers that would take so long that the frame needed a FIFO.
+    """
+    light = [layer for layer in network.layers if layer.kind in ("add", "rescale", "threshold")]
+    after_reordering = {layer.name for layer in network.layers if layer.name.startswith(REORDER)}
+    for layer in light:
+        if any(tensor.name in after_reordering for tensor in layer.inputs):
+            after_reordering.add(layer.name)
+    before_map = {layer.inputs[0].name for layer in network.layers if isinstance(layer, Streamed)}
+    for layer in reversed(light):
+        if layer.name in before_map:
+            before_map.update(tensor.name for tensor in layer.inputs)
+    return [layer for layer in light if layer.name in after_reordering & before_map]
 
 
 def replacement(network: Network, product: Layer, fixed: Foldings) -> Replacement:
@@ -87,7 +106,7 @@ def replacement(network: Network, product: Layer, fixed: Foldings) -> Replacemen
     before = layers.get(product.inputs[0].name)
     window = before if isinstance(before, Window) and only_reader(before.name) and _spares(before, product) else None
     after = only_reader(product.name)
-    activation = after if isinstance(after, Threshold) and _can_go_first(after, product, fixed) else None
+    activation = after if isinstance(after, Activation) and _can_go_first(after, product, fixed) else None
 
     key = (STREAM, window, activation)
     if key not in product.derived:
@@ -102,19 +121,18 @@ def _spares(window: Window, product: MatVec) -> bool:
     return is_its_own and window.output.size > window.inputs[0].size
 
 
-def _can_go_first(threshold: Threshold, product: MatVec, fixed: Foldings) -> bool:
-    """Before the order is put right. There it has one channel, and so one lane."""
+def _can_go_first(activation: Activation, product: MatVec, fixed: Foldings) -> bool:
+    """Before the order is put right. There it gets one channel at a time."""
     sums = product.output
-    narrows = threshold.output.datatype.bits < sums.datatype.bits
-    has_one_lane = fixed.get(threshold.name, {}).get("pe", 1) == 1
-    return sums.pixels > 1 and threshold.inputs[0].shape == sums.shape and narrows and has_one_lane
+    narrows = activation.output.datatype.bits < sums.datatype.bits
+    has_one_lane = fixed.get(activation.name, {}).get("pe", 1) == 1
+    return sums.pixels > 1 and activation.inputs[0].shape == sums.shape and narrows and has_one_lane
 
 
-def _new_layers(window: Window | None, product: MatVec, activation: Threshold | None) -> tuple[Layer, ...]:
+def _new_layers(window: Window | None, product: MatVec, activation: Activation | None) -> tuple[Layer, ...]:
     sums = product.output
     if product.compares:
-        least, most = product.sum_range
-        sums = dataclasses.replace(sums, datatype=DataType.spanning(least.min(), most.max()))
+        sums = dataclasses.replace(sums, datatype=_type_of_sums(product))
         activation = _sign(product, sums)
     streamed = Streamed(
         inputs=(window or product).inputs, output=sums, origin=product.origin, product=product, window=window
@@ -124,7 +142,7 @@ def _new_layers(window: Window | None, product: MatVec, activation: Threshold | 
 
     layers = [streamed.replace(output=_by_channel(sums))]
     if activation:
-        layers.append(_threshold_by_channel(activation))
+        layers.append(_activation_by_channel(activation))
     last = layers[-1].output
     reorder = Transpose(
         inputs=(dataclasses.replace(last, shape=(sums.channels, sums.pixels)),),
@@ -133,6 +151,16 @@ def _new_layers(window: Window | None, product: MatVec, activation: Threshold | 
         axes=(1, 0),
     )
     return *layers, reorder
+
+
+def _type_of_sums(product: MatVec) -> DataType:
+    """If it is writable, with any weights."""
+    if not product.writable:
+        least, most = product.sum_range
+        return DataType.spanning(least.min(), most.max())
+    factors = product.inputs[0].datatype, product.weight_type
+    reach = product.weights.shape[-1] * math.prod(max(-factor.low, factor.high) for factor in factors)
+    return DataType.spanning(-reach, reach)
 
 
 def _sign(product: MatVec, sums: Tensor) -> Threshold:
@@ -144,6 +172,8 @@ def _sign(product: MatVec, sums: Tensor) -> Threshold:
         steps=steps,
         levels=np.broadcast_to([product.output.datatype.low, 1], (*steps.shape[:2], 2)),
         classes=product.classes,
+        writable=product.writable,
+        monotonic=product.writable,
     )
 
 
@@ -151,20 +181,13 @@ def _by_channel(tensor: Tensor) -> Tensor:
     return dataclasses.replace(tensor, shape=(tensor.channels, *tensor.shape[:-1], 1))
 
 
-def _threshold_by_channel(threshold: Threshold) -> Layer:
-    *sizes, channels = threshold.output.shape
-    pixel_axes = threshold.classes.axes or tuple((0,) * size for size in sizes)
-
-    def by_channel(table: np.ndarray) -> np.ndarray:
-        whole = np.broadcast_to(table, (threshold.classes.count, channels, table.shape[-1]))
-        return whole.swapaxes(0, 1).reshape(math.prod(whole.shape[:2]), 1, -1)
-
-    return threshold.replace(
-        inputs=(_by_channel(threshold.inputs[0]),),
-        output=_by_channel(threshold.output),
-        steps=by_channel(threshold.steps),
-        levels=by_channel(threshold.levels),
-        classes=Classes((tuple(range(channels)), *pixel_axes)),
+def _activation_by_channel(activation: Activation) -> Layer:
+    return ByChannel(
+        inputs=(_by_channel(activation.inputs[0]),),
+        output=_by_channel(activation.output),
+        origin=activation.origin,
+        writable=activation.writable,
+        activation=activation,
     )
 
 

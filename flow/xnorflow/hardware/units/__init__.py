@@ -18,6 +18,7 @@ from xnorflow.hardware.units.pool import PoolOffers
 from xnorflow.hardware.units.rescale import RescaleOffers
 from xnorflow.hardware.units.resize import ResizeOffers
 from xnorflow.hardware.units.slice import SliceOffers
+from xnorflow.hardware.units.streamed.by_channel import ByChannelOffers
 from xnorflow.hardware.units.streamed.offers import StreamedOffers
 from xnorflow.hardware.units.threshold_line import ThresholdOrLineOffers
 from xnorflow.hardware.units.transpose import TransposeOffers
@@ -25,6 +26,7 @@ from xnorflow.hardware.units.window import WindowOffers
 from xnorflow.hardware.units.writable.sums import WritableAddOffers, WritableRescaleOffers
 from xnorflow.hardware.units.writable.threshold import WritableThresholdOffers
 from xnorflow.network.layer import Layer
+from xnorflow.network.layers.streamed import ByChannel
 from xnorflow.target.device import Device
 
 OFFERS: dict[str, type[Offers]] = {
@@ -72,6 +74,8 @@ def interleaved_windows(layer: Layer, cycles: int, device: Device, fixed: Fixed)
 
 
 def _offers(layer: Layer, device: Device) -> Offers:
+    if device not in layer.derived and isinstance(layer, ByChannel):
+        layer.derived[device] = ByChannelOffers(layer, device, usual=_offers(layer.activation, device))
     if device not in layer.derived:
         layer.derived[device] = _offers_of(layer)(layer, device)
     return layer.derived[device]
@@ -90,4 +94,6 @@ def folding_keys(layer: Layer) -> tuple[str, ...]:
 
 
 def _offers_of(layer: Layer) -> type[Offers]:
+    if isinstance(layer, ByChannel):
+        layer = layer.activation
     return (_WRITABLE_OFFERS if layer.writable else OFFERS)[layer.kind]

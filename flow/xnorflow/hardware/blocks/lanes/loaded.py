@@ -151,4 +151,4 @@ class LoadedUnit(PointwiseUnit):
 
     def _loaded_call(self, function: str, constants: Mapping[str, int]) -> Hls:
         counts, positions = position_hls(self.classes)
-        return Hls(function, {**constants, **counts}, positions, loaded=self.path.filled)
+        return Hls(function, {**constants, **counts, "RUN": self._run}, positions, loaded=self.path.filled)

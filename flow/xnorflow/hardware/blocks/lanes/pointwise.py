@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
 
 from xnorflow.hardware.blocks.choices import QUEUES, queue_of
-from xnorflow.hardware.blocks.counters import step_counter_cost
+from xnorflow.hardware.blocks.counters import last_cost, step_counter_cost
 from xnorflow.hardware.blocks.credit import CreditFifo
 from xnorflow.hardware.blocks.lanes.bus import Bus
 from xnorflow.hardware.blocks.lanes.datapath import Datapath
@@ -56,6 +56,7 @@ class PointwiseUnit(Unit):
     path: Datapath
     result: Bus
     choices: Mapping[str, str]  # its folding, but for the lanes
+    by_channel: bool = field(default=False, kw_only=True)  # all pixels of a beat come before the next beat
 
     @classmethod
     def with_each_queue(
@@ -87,12 +88,17 @@ class PointwiseUnit(Unit):
     def _counted_classes(self) -> Classes:
         return self.classes if self.path.by_class else ONE_CLASS
 
+    @property
+    def _run(self) -> int:
+        """The parameter RUN."""
+        return self.layer.output.pixels if self.by_channel else 0
+
     @cached_property
     def cost(self) -> Cost:
         control = Cost(lut=1, ff=self.result.time)  # the handshake, and the pulse that follows a step to the queue
         beats = self.outputs[0].beats_per_vector
         if beats > 1 and (self.path.by_beat or self.path.by_class):
-            control += step_counter_cost(self.device, beats)
+            control += step_counter_cost(self.device, beats) + last_cost(self.device, max(1, self._run))
             if self.path.copies_beat:
                 control += Cost(ff=-address_bits(beats))
         return self.path.cost + control + position_cost(self._counted_classes) + self._results.cost(self.device)
@@ -116,6 +122,7 @@ class PointwiseUnit(Unit):
             "INPUTS": count,
             "WIDTH": output.bits,
             "BEATS": output.beats_per_vector,
+            "RUN": self._run,
             "PIPELINE": self.result.time,
             **self._results.parameters(self.device),
             **position_parameters(self._counted_classes),
@@ -153,4 +160,4 @@ endmodule
         """A call of the kind's function, which gets these tables and then the positions."""
         counts, positions = position_hls(self.classes)
         arrays = {name: table.hls(self.path.lanes) for name, table in tables.items()}
-        return Hls(self.kind, {**constants, **counts}, arrays | positions)
+        return Hls(self.kind, {**constants, **counts, "RUN": self._run}, arrays | positions)
