@@ -29,6 +29,7 @@ from xnorflow.target.device import Device
 
 _MOST_STAGES = 3  # of `xf_rescale`, which decides, adds and clips
 _DECIDING_LEVELS = 2
+_LUTS_OF_A_SHORT_RAMP = 16  # in a lane; a table is not offered in place of adders that take no more
 _SHORT_MULTIPLIER = 8  # bits; no shorter one is looked for
 
 # Checked by `python -m benchmarks.cost_model rescale`.
@@ -49,7 +50,8 @@ class RescaleOffers(SumOffers[Rescale]):
             return quick_enough(layer, cycles, fixed, [self._tables()])
         fixed_choice(layer, fixed, "products", ("lut", "dsp", "table"))
         units = super().within(cycles, fixed)
-        if "products" not in fixed and channels in lane_choices(layer, cycles, fixed) and self._ramps:
+        may_look_up = "products" not in fixed and self._sums["lut"].cost.lut > _LUTS_OF_A_SHORT_RAMP
+        if may_look_up and channels in lane_choices(layer, cycles, fixed) and self._ramps:
             units += quick_enough(layer, cycles, fixed, [self._tables()])
         return units
 
