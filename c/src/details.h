@@ -107,7 +107,10 @@ struct xf_details {
   uint32_t test_checksum;  // CRC-32
 
   size_t weights_bytes;  // of weights.bin; 0 if the core has no loader
+  // The CRC-32 of all but its last word, and that word. One of the whole would be the same for every model's file.
   uint32_t weights_checksum;
+  uint32_t weights_receipt;
+  bool writable;  // the hardware takes other models' weights too
 
   size_t streamed_bytes;  // of streamed.bin, in whole bursts; 0 if no weights are streamed
   uint32_t streamed_checksum;

@@ -5,6 +5,7 @@
 // The offsets of the registers.
 enum { MAGIC = 0x00, IDENTIFIER = 0x04, CONTROL = 0x08, CYCLES = 0x0C, INPUT_WAITS = 0x10, OUTPUT_WAITS = 0x14 };
 enum { STREAMED_LOW = 0x18, STREAMED_HIGH = 0x1C };  // the address of any streamed weights
+enum { LOADED = 0x20 };                               // only in a writable build
 
 // From STREAMS on, each stream has STREAM_BYTES, with these offsets.
 enum { STREAMS = 0x100, STREAM_BYTES = 0x10 };
@@ -81,6 +82,10 @@ xf_status xf_identify(xf_accelerator *accelerator) {
   }
   return XF_OK;
 }
+
+uint32_t xf_loaded_mark(const xf_accelerator *accelerator) { return read_register(accelerator, LOADED); }
+
+void xf_set_loaded_mark(const xf_accelerator *accelerator, uint32_t mark) { write_register(accelerator, LOADED, mark); }
 
 void xf_start(const xf_accelerator *accelerator, const xf_chunk *chunk) {
   if (accelerator->model->details->streamed_bytes) {

@@ -7,6 +7,10 @@
 // Fails unless the FPGA holds this build. Another program may have loaded its own at any time.
 xf_status xf_identify(xf_accelerator *accelerator);
 
+// What the last driver to load a writable build has noted of its weights. It is 0 until one has finished.
+uint32_t xf_loaded_mark(const xf_accelerator *accelerator);
+void xf_set_loaded_mark(const xf_accelerator *accelerator, uint32_t mark);
+
 // The shell must be idle.
 void xf_start(const xf_accelerator *accelerator, const xf_chunk *chunk);
 

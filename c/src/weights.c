@@ -6,6 +6,14 @@
 #include "numbers.h"
 #include "shell.h"
 
+static bool are_this_models(const struct xf_details *details, const unsigned char *weights, size_t bytes) {
+  if (bytes != details->weights_bytes) return false;
+  const size_t tables = bytes - XF_LOADER_WORD_BYTES;
+  uint32_t receipt = 0;
+  for (size_t byte = bytes; byte > tables; byte--) receipt = receipt << 8 | weights[byte - 1];
+  return receipt == details->weights_receipt && xf_checksum_of(weights, tables) == details->weights_checksum;
+}
+
 xf_status xf_check_weights(xf_accelerator *accelerator) {
   const struct xf_details *details = accelerator->model->details;
   if (!details->weights_bytes) return XF_OK;
@@ -13,8 +21,7 @@ xf_status xf_check_weights(xf_accelerator *accelerator) {
     return XF_FAIL(accelerator->message, XF_BAD_SETTING,
                    "This build's weights must be loaded: give the content of weights.bin in xf_open's options.");
   }
-  if (accelerator->weights_bytes != details->weights_bytes ||
-      xf_checksum_of(accelerator->weights, accelerator->weights_bytes) != details->weights_checksum) {
+  if (!are_this_models(details, accelerator->weights, accelerator->weights_bytes)) {
     return XF_FAIL(accelerator->message, XF_BAD_SETTING,
                    "The weights are damaged, or from another build than this program. Copy the build's whole "
                    "deploy/c folder again, and compile again.");
@@ -67,7 +74,11 @@ static xf_status check_receipt(xf_accelerator *accelerator, size_t offset) {
 
 xf_status xf_load_weights(xf_accelerator *accelerator) {
   const struct xf_details *details = accelerator->model->details;
+  const uint32_t mark = details->weights_receipt | 1;  // never 0
+  // Another accelerator, or program, may have loaded its own model's weights.
+  if (details->writable && xf_loaded_mark(accelerator) != mark) accelerator->loaded = false;
   if (!details->weights_bytes || accelerator->loaded) return XF_OK;
+  if (details->writable) xf_set_loaded_mark(accelerator, 0);
 
   const xf_platform *platform = &accelerator->platform;
   const size_t receipt = xf_receipt_transfer(accelerator->model).offset;
@@ -83,6 +94,7 @@ xf_status xf_load_weights(xf_accelerator *accelerator) {
   XF_TRY(xf_wait(accelerator, &load));
   accelerator->counters = of_frames;
   XF_TRY(check_receipt(accelerator, receipt));
+  if (details->writable) xf_set_loaded_mark(accelerator, mark);
   accelerator->loaded = true;
   return XF_OK;
 }

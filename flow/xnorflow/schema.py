@@ -98,6 +98,7 @@ class Streams(TypedDict):
     inputs: list[PortStream]
     outputs: list[PortStream]
     loader: NotRequired[LoaderStreams]  # only if weights are loaded
+    writable: NotRequired[bool]  # only if the loader takes other models' weights too
     streamed: NotRequired[list[StreamedPort]]  # only if weights are streamed
 
 
@@ -168,6 +169,13 @@ class Weights(TypedDict):
     layers: list[LayerWeights]
     loaded_bytes: int  # at the start: the size of the weights file
     frame_bytes: int  # read from the board's memory for each frame
+
+
+class Writable(TypedDict):
+    """Of a build with --weights writable."""
+
+    options: dict[str, int | float | str | None]  # those that `xnorflow weights` needs, and finds nowhere else
+    constant: Figures | None  # of the core that this one model would need at the same rate, by formulas
 
 
 class PaddingEntry(TypedDict):
@@ -343,6 +351,7 @@ class Report(TypedDict):
 
     caps: NotRequired[dict[str, int]]  # the most that the core and the shell may take, of each resource with a cap
     weights: NotRequired[Weights]
+    writable: NotRequired[Writable]
     host: NotRequired[HostWork]
     raw_input: NotRequired[RawInput]
     rounding: NotRequired[Rounding]

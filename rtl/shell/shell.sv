@@ -24,6 +24,7 @@ module xf_shell #(
     /* verilator lint_off UNUSEDPARAM */
     parameter logic [96*(STREAMED > 0 ? STREAMED : 1)-1:0] PARTS = '0,
     /* verilator lint_on UNUSEDPARAM */
+    parameter bit WRITABLE = 0,  // as for xf_shell_registers
     // What the driver reads to tell this design from any other.
     parameter logic [31:0] IDENTIFIER = 0
 ) (
@@ -149,7 +150,7 @@ module xf_shell #(
 
   // Each port of these three has the name of its signal here.
   xf_shell_lite lite (.*);
-  xf_shell_registers #(.WORD(WORD), .STREAMS(STREAMS), .IDENTIFIER(IDENTIFIER)) registers (.*);
+  xf_shell_registers #(.WORD(WORD), .STREAMS(STREAMS), .WRITABLE(WRITABLE), .IDENTIFIER(IDENTIFIER)) registers (.*);
   xf_shell_control control (.*);
 
   // The same for all that is read, and its handshake.

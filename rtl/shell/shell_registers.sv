@@ -1,8 +1,9 @@
-// The register map: six words for the whole shell, then four for each stream from 0x100 on.
+// The register map: a few words for the whole shell, then four for each stream from 0x100 on.
 // A stream's registers count down as it moves, and take no write while a run is under way.
 module xf_shell_registers #(
     parameter int WORD = 64,               // bits of the memory bus
     parameter int STREAMS = 2,             // inputs and outputs together
+    parameter bit WRITABLE = 0,            // there is a word in which drivers note whose weights are loaded
     parameter logic [31:0] IDENTIFIER = 0  // tells this design from any other
 ) (
     input  logic                  clk,
@@ -37,6 +38,7 @@ module xf_shell_registers #(
   localparam logic [9:0] CYCLES_WORD = 3;
   localparam logic [9:0] INPUT_WAITS_WORD = 4;
   localparam logic [9:0] OUTPUT_WAITS_WORD = 5;
+  localparam logic [9:0] LOADED_WORD = 8;
   localparam int FIRST_STREAM = 16;  // in groups of four words
 
   function automatic logic [31:0] only_if(logic meant, logic [31:0] word);
@@ -101,10 +103,19 @@ module xf_shell_registers #(
     reads_output_waits <= read_index == OUTPUT_WAITS_WORD;
   end
 
+  logic [31:0] loaded;
+  logic reads_loaded;
+  always_ff @(posedge clk) begin
+    reads_loaded <= WRITABLE && read_index == LOADED_WORD;
+    if (!rst_n || !WRITABLE) loaded <= '0;
+    else if (write && write_index == LOADED_WORD) loaded <= write_data;
+  end
+
   always_comb begin
     read_data = only_if(reads_magic, MAGIC) | only_if(reads_identifier, IDENTIFIER);
     read_data |= only_if(reads_status, 32'(status)) | only_if(reads_cycles, cycles);
     read_data |= only_if(reads_input_waits, input_waits) | only_if(reads_output_waits, output_waits);
+    if (WRITABLE) read_data |= only_if(reads_loaded, loaded);
     for (int s = 0; s < STREAMS; s++) read_data |= progress[32*s+:32];
   end
 

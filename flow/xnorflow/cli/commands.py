@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xnorflow import api
-from xnorflow.errors import InputError
+from xnorflow.errors import InputError, system_errors
 from xnorflow.pipeline.options import TOOLCHAINS, Options, choice, seed_of
 from xnorflow.stage_order import reaches
 from xnorflow.system import progress
@@ -73,6 +73,17 @@ def run(
     if labels is not None:
         right, count = frames.correct(outputs, labels), len(next(iter(outputs.values())))
         print(f"Accuracy: {right:,} of {count:,} frames, {right / count:.2%}.")
+
+
+def weights(folder: Path, model: str, out: str, **verification: str) -> None:
+    """Build another model for the hardware of a writable build, with no synthesis."""
+    from xnorflow.pipeline.refill import refill
+
+    if not out:
+        raise InputError("a folder for the new build is needed, such as --out retrained")
+    with system_errors():
+        refill(folder.expanduser(), model, Path(out).expanduser(), verification)
+    print(f"The build is in {out}. On a running board, give {Path(out, 'deploy')} to the driver's change_weights.")
 
 
 def synth(folder: Path, route: bool = False) -> None:

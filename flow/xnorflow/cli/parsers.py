@@ -9,7 +9,7 @@ from typing import Any
 
 from xnorflow.cli import commands
 from xnorflow.engines import ENGINES
-from xnorflow.pipeline.options import BACKENDS, CLOCK_MHZ, TOOLCHAINS
+from xnorflow.pipeline.options import BACKENDS, CLOCK_MHZ, TOOLCHAINS, WEIGHTS
 from xnorflow.stage_order import STAGE_ORDER
 from xnorflow.version import __version__
 
@@ -68,6 +68,12 @@ def xnorflow_parser() -> ArgumentParser:
     add("--waves", type=Path, metavar="FILE.fst", help="where a waveform of every signal goes; for the engine rtl")
     add("--dump", type=Path, metavar="FOLDER", help="where every layer's tensor goes, named by its ONNX node")
 
+    weights = command(top, "weights", commands.weights)
+    add = _on_a_build(weights)
+    add("model", metavar="MODEL.onnx", help="a model with the shapes and declared types of that build's")
+    add("--out", metavar="NEW", required=True, help="the new build's folder: new, empty, or holding an earlier build")
+    _verification_options(weights)
+
     add = _on_a_build(command(top, "synth", commands.synth))
     add("--route", action="store_true", help="also place and route it, for a Lattice ECP5")
     add = _on_a_build(command(top, "bitstream", commands.bitstream))
@@ -104,11 +110,15 @@ def _sweep_options(parser: ArgumentParser) -> None:
     _later_options(parser)
 
 
-def _later_options(parser: ArgumentParser) -> Callable[..., object]:
+def _verification_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("verification").add_argument
     add("--verify-input", metavar="X.npy", help="verify on these frames in place of seeded random ones")
     add("--verify-labels", metavar="L.npy", help="their classes: reports the accuracy")
     add("--verify-output", metavar="Y.npy", help="the outputs that they must give")
+
+
+def _later_options(parser: ArgumentParser) -> Callable[..., object]:
+    _verification_options(parser)
     add = parser.add_argument_group("how far").add_argument
     add("--toolchain", metavar="|".join(TOOLCHAINS), help="who makes the bitstream; auto takes the first one found")
     add("--until", metavar="STAGE", help=f"stop after that stage: {' '.join(STAGE_ORDER)}")
@@ -125,6 +135,7 @@ def _design_options(parser: ArgumentParser) -> None:
     add("--cap", action="append", metavar="RESOURCE=N[%]", help=_CAP)
     add("--clock-mhz", metavar="F", help=f"default {CLOCK_MHZ}; rounded down to a clock that the board can make")
     add("--backend", metavar="|".join(BACKENDS), help="which source goes into the bitstream (default rtl)")
+    add("--weights", metavar="|".join(WEIGHTS), help="writable: one bitstream for all models of these shapes and types")
     add = parser.add_argument_group("for an input of integers").add_argument
     add("--input-type", metavar="T", help="for a model with no input quantiser: its integers, such as UINT8 or BIPOLAR")
     add("--raw-input", metavar="T", help="the core takes a sensor's integers, and does the model's input steps itself")

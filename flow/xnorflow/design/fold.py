@@ -171,6 +171,12 @@ def speed_curve(network: Network, board: Board, clock_mhz: float, overrides: Ove
     return designs
 
 
+def rough_design(network: Network, board: Board, clock_mhz: float, cycles: int) -> Design | None:
+    """The cheapest of at most so many cycles, only to compare with. None if none is that fast."""
+    optimiser = Optimiser(network, board, Device.of(board, clock_mhz), NO_OVERRIDES, on_board=False)
+    return _roughly(optimiser, cycles) if reaches(optimiser, cycles) else None
+
+
 def _roughly(optimiser: Optimiser, cycles: int) -> Design:
     design = optimiser.sketch(cycles).design
     return buffered(design) if effort(design) <= _QUICK else design

@@ -64,6 +64,11 @@ class Design:
         return sum(instance.unit.loaded_words for instance in self.instances)
 
     @cached_property
+    def writable(self) -> bool:
+        """Whether its loader takes the tables of other models too."""
+        return any(instance.unit.writable for instance in self.instances)
+
+    @cached_property
     def streaming(self) -> tuple[Instance, ...]:
         """Those whose weights are streamed."""
         return tuple(instance for instance in self.instances if instance.unit.weight_stream)
@@ -98,6 +103,8 @@ class Design:
                 "input": _described(weights, WEIGHTS_PORT),
                 "output": _described(receipt, RECEIPT_PORT),
             }
+        if self.writable:
+            streams["writable"] = True
         for instance, port in zip(self.streaming, self.streamed_ports):
             part: StreamedPort = {
                 **_described(port, port.wire),

@@ -18,13 +18,15 @@ from xnorflow.finn import folding as finn_folding
 from xnorflow.hardware.units import abreast, folding_keys, units_for
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
-from xnorflow.network.layers import KINDS
+from xnorflow.network.layers import KINDS, MatVec
+from xnorflow.schema import Report
 from xnorflow.system.textfiles import locate, lower_keys, nearest, parse_json, read_text
 from xnorflow.target.device import Device
 
 FORMAT = 1
 _SECTIONS = ("format", "layers", "ports")
 WITH_LARGE_STORES = ("window", "pool", "resize", "overlap", "transpose")  # their units have `in_ultra_ram`
+WRITABLE = "writable"  # a matrix's key. All that follows from its weights must be loaded too, so it holds for the build
 _LARGEST = 1 << 24  # of any count
 _MOST_DIGITS = 9
 _MOST_LISTED = 12  # names, in a refusal of an unknown one
@@ -50,11 +52,40 @@ def folding_file(design: Design) -> dict[str, Any]:
         kind = instance.name.rpartition("_")[0]
         if kind in KINDS:  # a link has no entry
             layers[instance.name] = dict(instance.unit.folding)
+            if kind == "matvec" and design.writable:
+                layers[instance.name][WRITABLE] = True
     ports = {}
     for side, own in (("input", design.inputs), ("output", design.outputs)):
         for number, port in enumerate(own):
             ports[f"{side}_{number}"] = {"lanes": port.stream.lanes}
     return {"format": FORMAT, "layers": layers, "ports": ports}
+
+
+def folding_of_report(report: Report) -> dict[str, Any]:
+    """The same, from a build's report. Its folding.json is there to be edited."""
+    layers = {unit["name"]: unit["folding"] for unit in report["layers"] if unit["name"].rpartition("_")[0] in KINDS}
+    sides = {"input": report["streams"]["inputs"], "output": report["streams"]["outputs"]}
+    ports = {
+        f"{side}_{number}": {"lanes": stream["elements_per_beat"]}
+        for side, streams in sides.items()
+        for number, stream in enumerate(streams)
+    }
+    return {"format": FORMAT, "layers": layers, "ports": ports}
+
+
+def asks_for_writable(source: str | os.PathLike[str] | Mapping[str, Any]) -> bool:
+    """Whether any matrix of a folding file does. Whatever else is wrong with the file is left to `read_folding`."""
+
+    def items(table: object) -> list[tuple[str, Any]]:
+        return [(str(key).strip().lower(), value) for key, value in table.items()] if isinstance(table, Mapping) else []
+
+    content = source if isinstance(source, Mapping) else parse_json(read_text(source), str(source))
+    entries = [entry for section, layers in items(content) if section == "layers" for _, entry in items(layers)]
+    return any(key == WRITABLE and _truth(value) for entry in entries for key, value in items(entry))
+
+
+def _truth(value: object) -> bool | None:
+    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
 
 
 def read_folding(
@@ -141,7 +172,11 @@ class _Reader:
         """`entry` is what the file calls the layer, which in one of FINN's is not its name."""
         layer = self._layers[name]
         title = name if entry == name else f"{entry} ({name})"
-        self._check_known(keys, folding_keys(layer), f"{title} has no key", entry)
+        own_keys = (*folding_keys(layer), WRITABLE) if isinstance(layer, MatVec) else folding_keys(layer)
+        self._check_known(keys, own_keys, f"{title} has no key", entry)
+        if _truth(keys.get(WRITABLE, False)) is None:
+            self._refuse(f"{WRITABLE} of {title} must be true or false, not {keys[WRITABLE]!r:.40}", entry, WRITABLE)
+        keys = {key: value for key, value in keys.items() if key != WRITABLE}
 
         # The layer's own units show which keys take numbers, and where "auto" is a value in its own right.
         usual = [item for unit in units_for(layer, NO_LIMIT, self.device) for item in unit.folding.items()]

@@ -15,6 +15,7 @@ _CONTROL = Cost(lut=128, ff=346)  # the registers' port, the counters of cycles,
 _TAKING_TURNS = Cost(lut=25)  # among several inputs
 _STREAM = Cost(lut=195, ff=160)  # one stream's registers and counters
 _STREAMED = Cost(lut=80, ff=85)  # the address and the counters of one layer's streamed weights
+_LOADED_WORD = Cost(lut=12, ff=33)  # the register that says whose weights are loaded
 _GATHERING_WORDS = Cost(lut=6)  # into a beat that is wider than a word
 _PACKING_BEATS = Cost(lut=4)  # into a word
 _LUTS_PER_CHOSEN_BIT = 1.05
@@ -72,6 +73,8 @@ def shell_cost(design: Design, board: Board) -> Cost:
         cost += port_cost(port.stream, board, is_input=False)
     for port in design.streamed_ports:
         cost += _STREAMED + _queue_cost(word) + _unpacking_cost(port.stream.bits, word)
+    if design.writable:
+        cost += _LOADED_WORD
     if design.streamed_ports:
         cost += Cost(ff=burst_address)  # where the weights lie
     return Cost(round(cost.lut), round(cost.ff))

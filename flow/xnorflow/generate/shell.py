@@ -51,7 +51,7 @@ class BusSignal(NamedTuple):
 
 
 def identify(core_files: Mapping[str, str | bytes], board: Board) -> int:
-    """32 bits that tell this core, with its weights, from any other."""
+    """32 bits that tell this core from any other. They cover its weights, unless those are writable."""
     digest = hashlib.sha256(str(board.port_bits).encode())
     for name, content in sorted(core_files.items()):
         data = content.encode() if isinstance(content, str) else content
@@ -100,6 +100,7 @@ def _top(streams: Streams, port_bits: int, identifier: int) -> str:
     Inputs of 8 and 24 bits are in_data[7:0] and in_data[31:8], and IN_BOUNDS holds 0, 8 and 32.
     """
     streamed = streams.get("streamed", [])
+    writable = {"WRITABLE": "1'b1"} if streams.get("writable") else {}
     streams = every_stream(streams)
     count = len(streams["inputs"]) + len(streams["outputs"]) - len(streamed)
     if count > MAX_STREAMS:
@@ -107,7 +108,7 @@ def _top(streams: Streams, port_bits: int, identifier: int) -> str:
 
     ports = bus_ports(port_bits)
     wires = []
-    parameters = {"WORD": str(port_bits), "IDENTIFIER": f"32'h{identifier:08x}"}
+    parameters = {"WORD": str(port_bits), "IDENTIFIER": f"32'h{identifier:08x}", **writable}
     shell_pins = ["clk", "rst_n", *(port.name for port in ports), "core_rst_n"]
     core_pins = {"clk": "clk", "rst_n": "core_rst_n"}
     for side, described in (("in", streams["inputs"]), ("out", streams["outputs"])):

@@ -84,9 +84,11 @@ class Draft:
         self.keep = True
         self._begin()
 
-    def copy_work(self) -> None:
-        if (self.folder / WORK).is_dir():
-            shutil.copytree(self.folder / WORK, self.path / WORK, symlinks=True)
+    def copy_work(self, source: Path | None = None) -> None:
+        """That of the folder's earlier build, or of another."""
+        work = (source or self.folder) / WORK
+        if work.is_dir():
+            shutil.copytree(work, self.path / WORK, symlinks=True)
         (self.path / WORK).mkdir(exist_ok=True)
 
     def set_aside(self) -> Path:

@@ -36,6 +36,7 @@ class Job:
     overrides: Overrides  # fold: the folding file, every entry of which can be built
     design: Design  # fold: units that keep the target's rate, with buffers that cannot deadlock
     report: Report  # estimate, and the later stages add to it
+    earlier_report: Report | None = None  # of the build whose hardware this one is for
     samples: Samples  # generate: the frames for the self-test and the checks
 
     def __init__(self, source: Any, example_input: Any, options: Options, log: Log, draft: Draft | None = None) -> None:

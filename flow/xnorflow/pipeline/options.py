@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from xnorflow.target.boards import Board
 
 BACKENDS = ("rtl", "hls")
+WEIGHTS = ("constant", "writable")
 TOOLCHAINS = ("auto", "vivado", "openxc7", "none")
 CLOCK_MHZ = 100
 _MOST_WEIGHT_BITS = 16
@@ -33,6 +34,7 @@ class EstimateOptions(TypedDict, total=False):
     cap: Mapping[str, int | str] | Sequence[str] | str | None
     clock_mhz: float | None
     backend: str | None
+    weights: str | None
     input_type: str | None
     input_scale: float | None
     raw_input: str | None
@@ -57,6 +59,7 @@ class Options:
     target: Target
     folding: Any
     backend: str
+    weights: str | None  # None leaves it to a folding file
     input_type: str | None
     input_scale: float | None
     raw_input: str | None
@@ -94,6 +97,7 @@ class Options:
             target=Target.of(given.get("target_cycles"), given.get("target_fps")),
             folding=given.get("folding"),
             backend=choice("backend", given.get("backend"), BACKENDS, "rtl"),
+            weights=None if given.get("weights") is None else choice("weights", given["weights"], WEIGHTS, ""),
             input_type=None if given.get("input_type") is None else str(given["input_type"]),
             input_scale=_positive(given, "input_scale"),
             raw_input=None if given.get("raw_input") is None else str(given["raw_input"]),

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from xnorflow.errors import InputError, VerificationError
-from xnorflow.pipeline import rounding, summaries
+from xnorflow.pipeline import rounding, summaries, writable
 from xnorflow.pipeline.draft import PACKAGE
 from xnorflow.pipeline.job import Job
 from xnorflow.stage_order import STAGE_ORDER, reaches
@@ -34,7 +34,11 @@ def datatypes(job: Job) -> str:
 
     options = job.options
     translate = partial(
-        infer_datatypes, input_type=options.input_type, input_scale=options.input_scale, raw_input=options.raw_input
+        infer_datatypes,
+        input_type=options.input_type,
+        input_scale=options.input_scale,
+        raw_input=options.raw_input,
+        writable=writable.is_asked_for(options),
     )
     job.typed = translate(job.model)
     if job.example_input is not None:  # a module: only now is it known that its export can be run
@@ -98,7 +102,7 @@ def fold(job: Job) -> str:
             raise
         fold_for(Target.of(target_fps="max"))
         job.warn("target_fps cannot be met with the folding file, which overrides it, as in FINN")
-    if job.design.loaded_words:
+    if job.design.loaded_words and not network.writable:
         reason = "To make it fit" if job.overrides.may_load else "As the folding asks"
         job.notes.append(f"{reason}, weights lie in UltraRAM. So the core has a loader, with two more streams.")
     if job.design.streaming:
@@ -120,6 +124,8 @@ def estimate(job: Job) -> str:
 
     options = job.options
     lowered = job.lowered
+    earlier = job.earlier_report
+    has_curve = job.writes and not earlier
     job.report = estimate_report(
         lowered.network,
         job.design,
@@ -132,8 +138,12 @@ def estimate(job: Job) -> str:
         notes=(*job.model.notes, *lowered.notes, *job.notes),
         warnings=job.warnings,
         advice=lambda: advice(lowered.network, job.design, options.board, options.target, job.overrides),
-        curve=speed_curve(lowered.network, options.board, options.clock_mhz, job.overrides) if job.writes else (),
+        curve=speed_curve(lowered.network, options.board, options.clock_mhz, job.overrides) if has_curve else (),
     )
+    if earlier:  # the same hardware
+        job.report["curve"] = earlier.get("curve", [])
+    if job.typed.writable:
+        job.report["writable"] = writable.report_of(job)
     job.report["host"] = host_work(lowered.network, options.board, lowered.host_before, lowered.host_after)
     if raw_input := raw_input_of(lowered.network):
         job.report["raw_input"] = raw_input
@@ -252,10 +262,10 @@ STAGES: dict[str, Callable[[Job], str]] = {
 }
 
 
-def run_stages(job: Job, until: str) -> None:
+def run_stages(job: Job, until: str, stages: Mapping[str, Callable[[Job], str]] = STAGES) -> None:
     for name in STAGE_ORDER:
         if reaches(until, name):
-            job.log.stage(name, partial(STAGES[name], job))
+            job.log.stage(name, partial(stages[name], job))
             if job.reported:
                 job.report["until"] = name
                 job.report["warnings"] = job.warnings

@@ -61,7 +61,7 @@ def estimate_report(
         backend=backend,
         board=cast(schema.BoardEntry, board.to_dict() | {"clock_mhz": clock_mhz}),
         estimate={
-            **_figures(design, board, clock_mhz),
+            **figures_of(design, board, clock_mhz),
             "latency_cycles": latency_cycles,
             "latency_us": latency_cycles / clock_mhz,
             "expected_mhz": round(expected_mhz(design, board), 1),
@@ -77,7 +77,7 @@ def estimate_report(
         weights=_weights(design, layers),
         model=_model([cast(schema.ProductEntry, dataclasses.asdict(product)) for product in products]),
         padding=[cast(schema.PaddingEntry, dataclasses.asdict(padding)) for padding in paddings],
-        curve=[_figures(other, board, clock_mhz) for other in curve],
+        curve=[figures_of(other, board, clock_mhz) for other in curve],
         basis=_BASIS[backend].format(family=board.fabric.name),
         notes=list(notes),
         warnings=list(warnings),
@@ -99,7 +99,7 @@ def _shares(design: Design, board: Board) -> schema.Shares:
     return shares
 
 
-def _figures(design: Design, board: Board, clock_mhz: float) -> schema.Figures:
+def figures_of(design: Design, board: Board, clock_mhz: float) -> schema.Figures:
     clock_hz = clock_mhz * 1e6
     return {
         "cycles_per_frame": int(design.cycles),

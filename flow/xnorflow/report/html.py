@@ -19,7 +19,7 @@ from xnorflow.report.page import (
     tiles,
     whole_page,
 )
-from xnorflow.report.table import caps_text
+from xnorflow.report.table import caps_text, writable_text
 from xnorflow.schema import Cells, Report, Resource, UnitEntry, Work, with_shell
 from xnorflow.system.columns import rate_text
 from xnorflow.target.boards import fabric_of
@@ -113,6 +113,8 @@ def _layers(report: Report) -> Iterator[Content]:
     numbers = ["Cycles", "Busy", "Slices", "LUTs", *(["Synthesised"] if measured else [])]
     numbers += [_RESOURCES[key] for key in others]
     yield data_table(["Layer", "ONNX node", "Output", "Folding"], numbers, [*map(row, units), total])
+    if "writable" in report:
+        yield tag("p", writable_text(report))
     yield (soft_note(sentence(text)) for text in (report["basis"], *report["notes"]))
 
 

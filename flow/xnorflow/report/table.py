@@ -37,6 +37,21 @@ def caps_text(report: Report) -> str:
     return f"It may take at most {', '.join(caps)}."
 
 
+def writable_text(report: Report) -> str:
+    """What the freedom costs."""
+    estimate = report["estimate"]
+    text = f"The weights are writable: the driver loads {report['weights']['loaded_bytes']:,} bytes."
+    constant = report["writable"]["constant"]
+    if constant is None:
+        return f"{text} With constant weights this model has no design of this rate to compare with."
+    shown = [resource for resource in RESOURCES if estimate[resource] or constant[resource]]
+    amounts = [f"{constant[resource]:,} {NAMES[resource]} (now {estimate[resource]:,})" for resource in shown]
+    return (
+        f"{text} With constant weights the core would take about {constant['slices']:,} slices "
+        f"(now {estimate['slices']:,}): {', '.join(amounts)}."
+    )
+
+
 def _html_row(cells: list[str], tag: str) -> str:
     inner = ""
     for column, text in enumerate(cells):
@@ -104,6 +119,8 @@ def _summary(report: Report) -> Iterator[str]:
             f"The model has {model['macs']:,} multiply-accumulates, {model['bops']:,} bit operations and "
             f"{model['weight_bits']:,} weight bits."
         )
+    if "writable" in report:
+        yield writable_text(report)
     if "raw_input" in report:
         yield raw_input_text(report["raw_input"])
     if "host" in report:

@@ -13,11 +13,12 @@ from typing import Any, Callable, ClassVar, Iterable, Iterator
 import numpy as np
 
 from .buffers import Buffers
-from .errors import DriverError, FrameError, MemoryShortage
+from .errors import DriverError, FrameError, ManifestError, MemoryShortage
 from .host import Host
 from .layout import Layout
 from .loader import Loader
 from .manifest import Manifest
+from .ports import ModelPort
 from .self_test import check_core, check_outputs, check_sent
 from .shell import Shell
 from .streamed import StreamedWeights
@@ -47,6 +48,13 @@ class Accelerator:
 
     default_folder: ClassVar[Path] = Path()  # a build's driver.py sets its own
 
+    # Of the present model.
+    folder: Path
+    manifest: Manifest
+    _host: Host
+    _loader: Loader | None
+    _streamed: StreamedWeights | None
+
     def __init__(
         self,
         folder: str | Path | None = None,
@@ -57,18 +65,12 @@ class Accelerator:
         timeout: float | None = None,
         chunk_frames: int | None = None,
     ) -> None:
-        self.folder = Path(self.default_folder if folder is None else folder).resolve()
-        self.manifest = Manifest.read(self.folder)
-        manifest = self.manifest
-
-        self._host = Host.from_stored(manifest.host, manifest.arrays(self.folder / HOST))
-        self.inputs = self._host.inputs  # each has a name, a shape and a dtype
-        self.outputs = self._host.outputs
+        folder = Path(self.default_folder if folder is None else folder).resolve()
+        manifest = Manifest.read(folder)
+        self._take_model(folder, manifest)
         port_bits = manifest.board["port_bits"]
         self._sent = [Layout(stream, port_bits) for stream in manifest.streams["inputs"]]
         self._received = [Layout(stream, port_bits) for stream in manifest.streams["outputs"]]
-        self._loader = Loader(manifest, self.folder) if "loader" in manifest.streams else None
-        self._streamed = StreamedWeights(manifest, self.folder) if "streamed" in manifest.streams else None
 
         clock_mhz = self._chosen_clock(clock_mhz)
         self.timeout = self._chosen_timeout(timeout, clock_mhz)
@@ -95,6 +97,15 @@ class Accelerator:
             self._load_weights()
 
     @property
+    def inputs(self) -> tuple[ModelPort, ...]:
+        """Each has a name, a shape and a dtype."""
+        return self._host.inputs
+
+    @property
+    def outputs(self) -> tuple[ModelPort, ...]:
+        return self._host.outputs
+
+    @property
     def clock_mhz(self) -> float:
         return self._zynq.clock_mhz
 
@@ -104,8 +115,9 @@ class Accelerator:
         Several inputs or outputs are a dict, by their ONNX names. A frame without a batch axis gives a result without.
         A build with `--raw-input` also takes an array of its sensor's integers, such as uint8, as they are.
         """
-        frames, single = self._accept(x)
-        outputs = self._infer(frames)
+        with _FPGA:  # or another thread could change the model in between
+            frames, single = self._accept(x)
+            outputs = self._infer(frames)
         if single:
             outputs = {name: values[0] for name, values in outputs.items()}
         if len(self.outputs) > 1:
@@ -119,11 +131,34 @@ class Accelerator:
             if len(inputs) != len(names):
                 raise FrameError(f"expected an array for each of {names}, got {len(inputs)}")
             inputs = dict(zip(names, inputs))
-        frames, _ = self._accept(inputs)
-        outputs = self._infer(frames)
+        with _FPGA:
+            frames, _ = self._accept(inputs)
+            outputs = self._infer(frames)
         if len(outputs) > 1:
             return [outputs[port.name] for port in self.outputs]
         return outputs[self.outputs[0].name]
+
+    def change_weights(self, folder: str | Path) -> None:
+        """Go on with another model, without loading the bitstream again.
+
+        `folder` is the deploy folder that `xnorflow weights` made for it. If it is refused, nothing has changed.
+        """
+        folder = Path(folder).resolve()
+        manifest = Manifest.read(folder)
+        if manifest.identifier != self.manifest.identifier:
+            raise ManifestError(
+                f"{folder} is for other hardware: its identifier is {manifest.identifier:#010x}, and that of "
+                f"{self.folder} is {self.manifest.identifier:#010x}. Make it with `xnorflow weights` from this "
+                "build, which must have --weights writable. Or open another Accelerator, which loads its bitstream."
+            )
+        with _FPGA:
+            self._require_open()
+            earlier_streamed = self._streamed
+            self._take_model(folder, manifest)
+            if earlier_streamed:
+                earlier_streamed.free()
+            with self._hardware():  # which loads the weights
+                self._streamed_address()
 
     def self_test(self) -> int:
         """Run the frames that came with the build and give their number, or raise DriverError at a wrong result."""
@@ -205,6 +240,18 @@ class Accelerator:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _take_model(self, folder: Path, manifest: Manifest) -> None:
+        """All that a model has of its own. Every file is checked before anything is taken."""
+        host = Host.from_stored(manifest.host, manifest.arrays(folder / HOST))
+        loader = Loader(manifest, folder) if "loader" in manifest.streams else None
+        streamed = StreamedWeights(manifest, folder) if "streamed" in manifest.streams else None
+        # In one step, so that Ctrl-C cannot leave one model's weights beside another's scales.
+        vars(self).update(folder=folder, manifest=manifest, _host=host, _loader=loader, _streamed=streamed)
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise DriverError("This Accelerator is closed. Open another.")
 
     def _waits(self, frames: int) -> dict[str, Any]:
         """What the shell counted in its last run, if it counts."""
@@ -304,8 +351,7 @@ class Accelerator:
     def _hardware(self) -> Iterator[None]:
         """Sole use of the FPGA, which is left idle whatever happens, Ctrl-C included."""
         with _FPGA:
-            if self._closed:
-                raise DriverError("This Accelerator is closed. Open another.")
+            self._require_open()
             self._shell.identify()
             self._load_weights()
             try:
@@ -322,14 +368,23 @@ class Accelerator:
 
     def _load_weights(self) -> None:
         """Unless they are constants, or loaded already. Their memory is held only meanwhile."""
-        if self._loader is None or self._loader.loaded:
+        if self._loader is None:
             return
+        mark = self._loader.mark
+        if mark and self._shell.loaded != mark:  # another Accelerator, or program, has loaded its own model's
+            self._loader.loaded = False
+        if self._loader.loaded:
+            return
+        if mark:
+            self._shell.loaded = 0
         self._free_banks()  # so a later load needs no more memory than the first did
         buffers = self._loader.filled_buffers(self._zynq)
         try:
             self._shell.start(self._loader.loading(buffers), self._streamed_address())
             self._shell.wait(self.timeout)
             self._loader.check_receipt(buffers)
+            if mark:
+                self._shell.loaded = mark
         finally:
             if not self._shell.stop():
                 buffers.abandon()

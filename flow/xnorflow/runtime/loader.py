@@ -25,6 +25,8 @@ class Loader:
         self.loaded = False  # as far as this driver knows
         self._words = np.frombuffer(manifest.content(folder / WEIGHTS), "<u4")
         streams = manifest.streams
+        # What tells these weights from another model's in the same hardware. It is never 0.
+        self.mark = int(self._words[-1]) | 1 if streams.get("writable") else None
         port_bits = manifest.board["port_bits"]
         self._weights = Layout(streams["loader"]["input"], port_bits)
         self._receipt = Layout(streams["loader"]["output"], port_bits)

@@ -16,6 +16,7 @@ INPUT_WAITS = 0x10
 OUTPUT_WAITS = 0x14
 STREAMED_LOW = 0x18  # the address of any streamed weights
 STREAMED_HIGH = 0x1C
+LOADED = 0x20  # only in a writable build
 STREAMS = 0x100  # from here on, each stream has STREAM_BYTES
 STREAM_BYTES = 0x10
 
@@ -73,6 +74,15 @@ class Shell:
         """
         input_waits = self._registers.read(INPUT_WAITS)
         return (input_waits, self._registers.read(OUTPUT_WAITS)) if input_waits else None
+
+    @property
+    def loaded(self) -> int:
+        """What the last driver to load a writable build has noted of its weights. It is 0 until one has finished."""
+        return self._registers.read(LOADED)
+
+    @loaded.setter
+    def loaded(self, mark: int) -> None:
+        self._registers.write(LOADED, mark)
 
     def identify(self) -> None:
         """Raise unless the FPGA holds this build. Another program may have loaded its own at any time."""

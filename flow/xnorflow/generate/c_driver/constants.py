@@ -53,7 +53,9 @@ def constants_source(
         "test_bytes": len(test_data),
         "test_checksum": f"0x{zlib.crc32(test_data):08X}u",
         "weights_bytes": len(weights),
-        "weights_checksum": f"0x{zlib.crc32(weights):08X}u",
+        "weights_checksum": f"0x{zlib.crc32(weights[:-4]):08X}u",
+        "weights_receipt": f"0x{int.from_bytes(weights[-4:], 'little'):08X}u",
+        "writable": manifest.streams.get("writable", False),
         "streamed_bytes": len(streamed),
         "streamed_checksum": f"0x{zlib.crc32(streamed):08X}u",
     }
