@@ -82,7 +82,7 @@ def test_files_as_people_save_them(tmp_path, content):
         ([], "must be keys and values"),
         ({"MVAU_hls_1": {"PE": 99}}, "MVAU_hls_1.*matvec_1"),
         ({"MVAU_hls_0": {"ram_style": "fast"}}, "ram_style of MVAU_hls_0"),
-        ({"MVAU_hls_0": {"runtime_writeable_weights": 1}}, "written at run time"),
+        ({"MVAU_hls_0": {"runtime_writeable_weights": 2}}, "runtime_writeable_weights of MVAU_hls_0 must be 0 or 1"),
         ({"MVAU_hls_0": {"PE": 1}, "MVAU_rtl_0": {"PE": 2}}, "does not show which layer"),
     ],
 )

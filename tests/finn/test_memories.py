@@ -2,12 +2,15 @@
 
 import pytest
 
+import xnorflow
 from tests.support.networks import Layers
-from xnorflow.design.overrides import read_folding
+from tests.support.product import small_model
+from xnorflow.design.overrides import asks_for_writable, read_folding
 from xnorflow.errors import InputError
 from xnorflow.target.boards import load_board
 from xnorflow.target.device import Device
 
+WRITABLE = "runtime_writeable_weights"
 KV260, PYNQ = (Device.of(load_board(name), 100) for name in ("kv260", "pynq-z2"))
 
 
@@ -23,7 +26,7 @@ def read(content, device=KV260):
 @pytest.mark.parametrize(
     ("keys", "weights", "warning"),
     [
-        ({"ram_style": "ultra", "mem_mode": "internal_decoupled", "runtime_writeable_weights": 1}, "ultra", None),
+        ({"ram_style": "ultra", "mem_mode": "internal_decoupled", "runtime_writeable_weights": 0}, "ultra", None),
         ({"ram_style": "ultra", "mem_mode": "decoupled"}, "ultra", None),
         ({"ram_style": "ultra", "mem_mode": "const"}, "block", "its mem_mode, const, keeps the weights constants"),
         ({"ram_style": "block", "mem_mode": "Internal_Embedded", "runtime_writeable_weights": 0}, "block", None),
@@ -44,6 +47,38 @@ def test_external_weights_keep_their_folding_and_its_mistakes_are_refused():
     assert read({"MVAU_hls_0": keys}, PYNQ).layers == {"matvec_0": {"weights": "stream", "pe": 2, "simd": 4}}
     with pytest.raises(InputError, match=r"pe of MVAU_hls_0 .* must be a whole number"):
         read({"MVAU_hls_0": keys | {"PE": 0}})
+
+
+@pytest.mark.parametrize(
+    ("content", "asks"),
+    [
+        ({"MVAU_rtl_1": {WRITABLE: 1, "ram_style": "ultra"}}, True),
+        ({"Thresholding_rtl_0": {WRITABLE.upper(): "1"}}, True),
+        ({"Defaults": {WRITABLE: [1, ["MVAU_hls"]]}}, True),
+        ({"Defaults": {WRITABLE: [1, ["MVAU_hls"]]}, "MVAU_hls_0": {WRITABLE: 0}}, False),
+        ({"MVAU_hls_0": {WRITABLE: 1, "mem_mode": "internal_embedded"}}, False),
+        ({"MVAU_hls_0": {WRITABLE: 1, "mem_mode": "external"}}, False),
+        ({"MVAU_hls_0": 1}, False),
+    ],
+    ids=str,
+)
+def test_which_files_ask_for_writable_weights(content, asks):
+    assert asks_for_writable(content) == asks
+
+
+@pytest.mark.parametrize(("board", "memory"), [("kv260", "ultra"), ("pynq-z2", "block")])
+def test_one_writable_matrix_makes_the_build_writable(board, memory):
+    folding = {"MVAU_rtl_0": {"ram_style": "ultra", WRITABLE: 1}}
+    report = xnorflow.estimate(small_model(), board, folding=folding, target_cycles=100).report
+    assert "writable" in report
+    assert all(layer["loaded_bytes"] for layer in report["weights"]["layers"])
+    assert report["weights"]["layers"][0]["memory"] == memory
+    assert not any("no effect" in warning for warning in report["warnings"])
+
+
+def test_where_finn_would_ignore_the_key_that_is_said():
+    (warning,) = read({"MVAU_hls_0": {WRITABLE: 1, "mem_mode": "const"}}).warnings
+    assert f"no effect: {WRITABLE}" in warning
 
 
 def test_a_windows_ultra_is_ultra_ram_where_there_is_some():

@@ -80,8 +80,14 @@ def asks_for_writable(source: str | os.PathLike[str] | Mapping[str, Any]) -> boo
         return [(str(key).strip().lower(), value) for key, value in table.items()] if isinstance(table, Mapping) else []
 
     content = source if isinstance(source, Mapping) else parse_json(read_text(source), str(source))
+    if isinstance(content, Mapping) and _is_finns([key for key, _ in items(content)]):
+        return finn_folding.asks_for_writable(content)
     entries = [entry for section, layers in items(content) if section == "layers" for _, entry in items(layers)]
     return any(key == WRITABLE and _truth(value) for entry in entries for key, value in items(entry))
+
+
+def _is_finns(top_keys: Collection[str]) -> bool:
+    return not any(section in top_keys for section in _SECTIONS) and any(map(finn_folding.is_finn_name, top_keys))
 
 
 def _truth(value: object) -> bool | None:
@@ -124,8 +130,7 @@ class _Reader:
 
     def read(self, content: object) -> Overrides:
         top = self._table(content, "a folding file")
-        has_our_sections = any(section in top for section in _SECTIONS)
-        if not has_our_sections and any(map(finn_folding.is_finn_name, top)):
+        if _is_finns(top):
             assert isinstance(content, Mapping)
             return self._from_finn(content)
         self._check_format(top.get("format", FORMAT))

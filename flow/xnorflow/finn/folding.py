@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, NoReturn
 
+from xnorflow.errors import InputError
 from xnorflow.finn.roles import SPELLINGS, layers_by_role, parse_name, role_of
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer
@@ -18,6 +19,11 @@ _MEMORIES = {"auto": "auto", "distributed": "lut", "block": "block", "ultra": "u
 _EMBEDDED = ("internal_embedded", "const")
 _DECOUPLED = ("internal_decoupled", "decoupled")
 _EXTERNAL = "external"
+
+_WRITABLE = "runtime_writeable_weights"
+_WRITABLE_ROLES = ("dense", "depthwise", "activation")
+_YES = ("1", "1.0", "true")
+_NO = ("0", "0.0", "false")
 
 Refuse = Callable[..., NoReturn]  # takes the cause, and the keys that lead to it in the file
 
@@ -44,6 +50,18 @@ def translate(
     file = _FoldingFile(content, refuse, has_ultra_ram)
     foldings = file.foldings(network, folding_keys)
     return foldings, file.warnings()
+
+
+def asks_for_writable(content: Mapping[str, Any]) -> bool:
+    """Whether any layer's weights or thresholds are to be written at run time. `translate` names a file's mistakes."""
+
+    def give_up(*_: str) -> NoReturn:
+        raise InputError("the folding is malformed")
+
+    try:
+        return _FoldingFile(content, give_up, has_ultra_ram=False).asks_for_writable()
+    except InputError:
+        return False
 
 
 def _word(value: Any) -> str:
@@ -95,6 +113,15 @@ class _FoldingFile:
                 elif entry and role == "activation" and position > 0:  # it is part of a matrix here
                     self._entries["chosen"].append(entry)
         return found
+
+    def asks_for_writable(self) -> bool:
+        """In FINN the key only counts for a layer that reads its weights from a memory of its own."""
+        every_layer = (
+            self._defaults_for(role) | keys
+            for role in _WRITABLE_ROLES
+            for keys in [entry.keys for entry in self._entries[role]] or [{}]
+        )
+        return any(_word(keys.get(_WRITABLE)) in _YES and _mem_mode(keys) in _DECOUPLED for keys in every_layer)
 
     def warnings(self) -> list[str]:
         warnings = [f"{name} gets block RAM, because {cause}" for name, cause in self._denied_uram.items()]
@@ -158,11 +185,10 @@ class _FoldingFile:
                 ours["weights"] = "stream"
             elif key == "mem_mode" and mem_mode in _EMBEDDED + _DECOUPLED:
                 continue  # either way the weights stay on the chip
-            elif key == "runtime_writeable_weights" and (value in (0, "0") or _word(keys.get("ram_style")) == "ultra"):
-                continue
-            elif key == "runtime_writeable_weights":
-                cause = f"{name} asks for weights that can be written at run time, and ours are constants; set it to 0"
-                self._refuse(cause, name)
+            elif key == _WRITABLE and _word(value) not in _YES + _NO:
+                self._refuse(f"{key} of {name} must be 0 or 1, not {value!r:.40}", name, key)
+            elif key == _WRITABLE and (_word(value) in _NO or layer.writable):
+                continue  # `asks_for_writable` has seen to it, before there was a network
             elif spellings.get(key) not in known:
                 self._idle_keys.add(f"{key:.40}")
             elif key == "ram_style":
