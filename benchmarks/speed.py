@@ -22,6 +22,7 @@ RUNS = 21  # of each command, in turn: single runs differ by a third
 class Usage(NamedTuple):
     seconds: float
     mebibytes: int
+    processor_seconds: float  # which other work on the machine changes least
 
 
 def usage(command: str, *arguments: object) -> Usage:
@@ -37,7 +38,11 @@ def usage(command: str, *arguments: object) -> Usage:
         if status:
             log.seek(0)
             raise RuntimeError(log.read())
-        return Usage(round(time.perf_counter() - start, 2), resources.ru_maxrss // 1024)
+        return Usage(
+            seconds=round(time.perf_counter() - start, 2),
+            mebibytes=resources.ru_maxrss // 1024,
+            processor_seconds=round(resources.ru_utime + resources.ru_stime, 2),
+        )
 
 
 def _script(name: str) -> Path:
@@ -53,7 +58,8 @@ def tool(models: dict[str, Path]) -> Iterator[tuple[object, ...]]:
     for name, limits, finn in (("tfc", (1, 5, 500, 90), 1.53), ("cnv", (1.5, 20, 1536, 300), 3.05)):
         model, title = models[name].resolve(), name.upper()
         commands = ("xnorflow", "estimate", model, "--board", "pynq-z2"), ("qonnx-inference-cost", model)
-        ours, theirs = np.median([[usage(*command).seconds for command in commands] for _ in range(RUNS)], axis=0)
+        times = [[usage(*command).processor_seconds for command in commands] for _ in range(RUNS)]
+        ours, theirs = np.median(times, axis=0)
         yield f"{title}: `xnorflow estimate`, seconds", float(ours), "", ""
         yield f"{title}: the same, over `qonnx-inference-cost`", round(ours / theirs, 2), limits[0], finn
         generate = _build(model, "generate")
@@ -73,4 +79,5 @@ def large(_: object) -> Iterator[tuple[object, ...]]:
             onnx.save(model, path)
             weights = sum(np.prod(tensor.dims) for tensor in model.graph.initializer if len(tensor.dims) > 1)
             estimate = usage("xnorflow", "estimate", path, "--board", "zcu102")
-            yield round(weights / 1e6, 1), estimate.seconds, *_build(path, "generate", "zcu102")
+            generate = _build(path, "generate", "zcu102")
+            yield round(weights / 1e6, 1), estimate.seconds, generate.seconds, generate.mebibytes

@@ -80,6 +80,12 @@ def test_max_is_the_fastest_within_the_cap(resource, most):
     assert not fit.fits(fold(network, board, 100, Target(int(0.8 * design.cycles))).counted(), board)
 
 
+def test_a_design_that_cannot_keep_all_its_caps_is_short_only_of_logic():
+    board = capped("bram18=0,lut=1000")
+    design = fold(DEEP, board, 100, Target(512))
+    assert "LUTs" in fit.shortage(design, board) and "BRAM18" not in fit.shortage(design, board)
+
+
 def test_a_cap_that_is_kept_anyway_changes_nothing():
     free = fold(WIDE, BOARD, 100, Target(512))
     loose = fold(WIDE, capped("lut=50%,dsp=50%,ff=1000000,slices=100%,uram=0"), 100, Target(512))

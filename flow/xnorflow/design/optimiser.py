@@ -12,6 +12,7 @@ The search goes from rough to fine, as each step costs more than the one before:
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -38,6 +39,7 @@ from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
 
 _LINK_LUTS = 120  # what a dearer unit might save in converters
+_BLOCKS = ("bram18", "uram", "dsp")
 _TRIES_TO_FIT_LINKS = 5
 _TRIES_TO_FIT_BUFFERS = 3
 _BUFFER_RESERVE = 1.05  # times the buffers of the design that did not fit
@@ -71,6 +73,8 @@ class Optimiser:
         if any(reserve) and not fit.fits(sketch.design, self.board, reserve):
             reserve = self.held_frames
             sketch = self.sketch(cycles, reserve)
+        if self.board.caps and not fit.fits(sketch.design, self.board):
+            sketch = self._with_all_the_logic().sketch(cycles, reserve)
         first = finish(sketch, self.board)
         design = first
         for tries_left in reversed(range(_TRIES_TO_FIT_BUFFERS + 1)):
@@ -96,6 +100,12 @@ class Optimiser:
         sketches = chain([cheapest], self._balanced(cycles, cheapest, buffers))
         fitting = (sketch for sketch in sketches if fit.fits(sketch.design, self.board, buffers))
         return min(fitting, key=self._burden, default=cheapest)
+
+    def _with_all_the_logic(self) -> Optimiser:
+        """For a design that cannot keep its caps. The cheapest may take far more logic than a refusal should name."""
+        optimiser = copy.copy(self)
+        optimiser.board = self.board.capped(tuple(cap for cap in self.board.caps if cap.resource in _BLOCKS))
+        return optimiser
 
     def _balanced(self, cycles: int, sketch: Sketch, buffers: Cost) -> Iterator[Sketch]:
         """Sketches that spread the work over the resources. Each keeps room for the links of those before it."""
