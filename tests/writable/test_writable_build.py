@@ -115,7 +115,7 @@ def test_the_first_builds_netlist_serves_the_second(tmp_path):
     "options",
     [
         {"backend": "hls"},
-        {"folding": {"layers": {"matvec_1": {"weights": "streamed"}}}, "target_cycles": 400},
+        {"folding": {"layers": {"matvec_1": {"weights": "stream"}}}, "target_cycles": 400},
         {"target_cycles": None, "target_fps": "max"},
         {"cap": "dsp=0", "clock_mhz": 150},
     ],
