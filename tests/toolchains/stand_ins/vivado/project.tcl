@@ -153,7 +153,7 @@ command synth_design {-top= -part= -verilog_define=} {
 
   set sources [lsearch -all -inline -regexp $project::files {\.s?v$}]
   project::look_for_memory_files $sources
-  exec iverilog -g2012 -o elaborated.vvp -D$project::defines -l [setting CELLS] -l [setting ULTRA_RAM] \
+  exec iverilog -g2012 -o elaborated.vvp -D$project::defines -l [setting CELLS] -l [setting ULTRASCALE] \
     -s $design::module {*}$sources 2>elaboration.log
   need {![string match "*expects*bits*" [contents elaboration.log]]} [contents elaboration.log]
   project::check_sizes [contents elaborated.vvp]
