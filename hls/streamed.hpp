@@ -57,11 +57,11 @@ void streamed(typename Config::In0::Stream& in, typename Config::Out0::Stream& o
   using In = typename Config::In0;
   using Out = typename Config::Out0;
   using Word = typename In::Beat;
-  using Sum = typename Out::Code;
+  using Sum = typename Out::Beat;  // of one lane
   constexpr int PE = Config::PE;
   constexpr int SIMD = Config::SIMD;
   constexpr int PIXELS = Config::PIXELS;
-  constexpr int LEAD = max(In::BEATS, Config::WORD_BEATS);
+  constexpr int LEAD = max(In::BEATS + 1, Config::WORD_BEATS);  // one more, between a write and its read
   constexpr int ROW_STEPS = Config::SWEEPS * PIXELS;
   constexpr int ROW_TURNS = max(ROW_STEPS, (PE + 1) * PIXELS);
   constexpr int64_t SWEEPING_ENDS = LEAD + int64_t(Config::ROWS) * ROW_TURNS;
@@ -86,19 +86,19 @@ void streamed(typename Config::In0::Stream& in, typename Config::Out0::Stream& o
   Counter<PIXELS> given_pixel;
   Counter<PE> given_lane;
   Counter<Config::WORD_BEATS> word_beat;
+  Counter<Config::ROWS * Config::SWEEPS> words;
   int address = Config::FIRST;
-  int words_left = Config::ROWS * Config::SWEEPS;
   bool has_word = false;  // the next one is whole
+  bool wants_words = false;
   bool giving = false;
 
   for (int64_t turn = 0; turn < SWEEPING_ENDS + PE * PIXELS; turn++) {
 #pragma HLS PIPELINE II = 1 rewind style = flp
-#pragma HLS DEPENDENCE variable = map inter RAW distance = 1 true
+#pragma HLS DEPENDENCE variable = map inter RAW distance = 2 true
 #pragma HLS DEPENDENCE variable = growing inter RAW distance = PIXELS true
 #pragma HLS DEPENDENCE variable = finished inter RAW distance = PIXELS true
     if (giving) {
-      typename Out::Beat result;
-      result.lane[0] = finished[given_pixel.index()][given_lane.index()];
+      const Sum result = finished[given_pixel.index()][given_lane.index()];
       out.write(result);
       giving = !given_pixel.is_last() || !given_lane.is_last();
       if (given_pixel.is_last()) given_lane.advance();
@@ -121,12 +121,15 @@ void streamed(typename Config::In0::Stream& in, typename Config::Out0::Stream& o
       if (!control[PADDED]) word = map[address];
       for (int pe = 0; pe < PE; pe++) {
 #pragma HLS UNROLL
-        int64_t sum = control[OPENS_SUMS] ? 0 : growing[pixel.index()][pe].to_int64();
+        int64_t share = 0;
         for (int lane = 0; lane < SIMD; lane++) {
 #pragma HLS UNROLL
           const int64_t value = control[PADDED] ? fill[in_pixel][lane] : In::decode(word.lane[lane]).to_int64();
-          sum += value * weights[pe * SIMD + lane].to_int64();
+          share += value * weights[pe * SIMD + lane].to_int64();
         }
+        Sum sum = growing[pixel.index()][pe];
+        if (control[OPENS_SUMS]) sum.lane[0] = 0;
+        sum.lane[0] += share;
         growing[pixel.index()][pe] = sum;
         if (control[CLOSES_SUMS]) finished[pixel.index()][pe] = sum;
       }
@@ -139,11 +142,15 @@ void streamed(typename Config::In0::Stream& in, typename Config::Out0::Stream& o
     if (sweeping) row_turn.advance();
 
     if (turn < In::BEATS) map[turn] = in.read();
-    if (!has_word && words_left > 0) {
+    if (turn == 0) wants_words = true;
+    if (wants_words && !has_word) {
       shift_in(gathered, port.read());
       has_word = word_beat.is_last();
-      if (has_word) words_left--;
       word_beat.advance();
+      if (has_word) {
+        wants_words = !words.is_last();
+        words.advance();
+      }
     }
   }
 }

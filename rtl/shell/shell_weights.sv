@@ -46,7 +46,7 @@ module xf_shell_weights #(
     // The address moves on a cycle late. That is soon enough, since bursts are at least two cycles apart.
     logic burst_went, last_burst;
     always_ff @(posedge clk) burst_went <= burst[s];
-    xf_last #(.COUNT(BURSTS)) bursts (.clk, .rst_n(active), .advance(burst_went), .last(last_burst));
+    xf_shell_lap #(.COUNT(BURSTS)) bursts (.clk, .rst_n(active), .advance(burst_went), .last(last_burst));
 
     // The choices come before the addition, so that all share the LUTs of one carry chain.
     logic [31:ALIGN] next;
@@ -65,8 +65,8 @@ module xf_shell_weights #(
       logic last_used, last_spare;
       wire used = m_valid[s] && m_ready[s];
       wire dropped = s_valid[s] && dropping;
-      xf_last #(.COUNT(BEATS)) beats (.clk, .rst_n(active), .advance(used), .last(last_used));
-      xf_last #(.COUNT(SPARE_BEATS)) spares (.clk, .rst_n(active), .advance(dropped), .last(last_spare));
+      xf_shell_lap #(.COUNT(BEATS)) beats (.clk, .rst_n(active), .advance(used), .last(last_used));
+      xf_shell_lap #(.COUNT(SPARE_BEATS)) spares (.clk, .rst_n(active), .advance(dropped), .last(last_spare));
       always_ff @(posedge clk)
         if (!active || (dropped && last_spare)) dropping <= 1'b0;
         else if (used && last_used) dropping <= 1'b1;

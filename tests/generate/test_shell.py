@@ -9,6 +9,7 @@ from tests.support.shells import ports_only
 from xnorflow.design.shell import board_cycles, shell_cost
 from xnorflow.errors import InputError
 from xnorflow.generate.shell import bus_ports, identify, shell_files
+from xnorflow.schema import every_stream
 from xnorflow.system.find import require
 from xnorflow.system.run import run
 from xnorflow.target.boards import load_board
@@ -27,7 +28,7 @@ def synthesise_shells(cases, folder):
         files = shell_files(design, board, 0x9E3779B9)
         ports = [("input", "clk", 1), ("input", "rst_n", 1), ("output", "core_rst_n", 1), *bus_ports(board.port_bits)]
         for side, forward, back in (("in", "output", "input"), ("out", "input", "output")):
-            streams = design.streams()[f"{side}puts"]
+            streams = every_stream(design.streams())[f"{side}puts"]
             ports += [(forward, f"{side}_data", sum(stream["bits"] for stream in streams))]
             ports += [(forward, f"{side}_valid", len(streams)), (back, f"{side}_ready", len(streams))]
         declared = [f"{way} wire [{bits - 1}:0] {name}" for way, name, bits in ports]

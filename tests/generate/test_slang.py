@@ -94,6 +94,14 @@ def test_the_top_of_a_core_with_ultra_ram(defines):
     assert errors_in(rtl_files(side_by_side([fifo])), CORE, defines) == ""
 
 
+@each_variant
+def test_the_top_of_a_core_with_streamed_weights(defines):
+    board = load_board("pynq-z2")
+    streamed = Overrides({name: {"weights": "stream"} for name in ("matvec_0", "matvec_1")})
+    design = fold(convolutional(), board, 100, Target(4000), streamed)
+    assert errors_in(rtl_files(design) | shell_files(design, board, 1), "xnorflow_top", defines) == ""
+
+
 def test_a_fault_shows_in_the_variant_that_has_it():
     """Yosys lets a name be used before it is declared. The standard does not."""
     source = """

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.hls.test_concurrent import CONDITIONS, check_units
 from tests.support.conformance import _write, check_together, check_unit
 from tests.support.device import FAST_DEVICE, ULTRASCALE_DEVICE
 from tests.support.streamed import Fed, streamed_case
@@ -71,6 +72,13 @@ def test_the_cpp_is_exact(cases, tmp_path):
         return run_packed(_write(hls_files(design), tmp_path), design.streams(), sent, streamed=streamed_parts(design))
 
     check_together([case() for case in cases.values()], run, frames=3, seed=0)
+
+
+@pytest.mark.slow
+def test_the_cpp_keeps_its_rate_and_its_pragmas_promises():
+    cases = [case() for case in EVERY_CASE.values()]
+    for conditions in CONDITIONS:
+        check_units(cases, **conditions)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import numpy as np
 from xnorflow.engines.hls import headers
 from xnorflow.generate.hls import TOP, hls_files
 from xnorflow.generate.loader import weights_file
+from xnorflow.generate.streamed import streamed_parts
 from xnorflow.system.cache import cached, identity
 from xnorflow.system.find import require
 
@@ -59,6 +60,8 @@ def run_concurrently(design, inputs, **conditions):
         for data, stream in zip(inputs, streams["inputs"], strict=True):
             data.tofile(folder / f"{stream['port']}.bin")
         (folder / "w_axis.bin").write_bytes(weights_file(design))
+        for port, part in streamed_parts(design).items():
+            (folder / f"{port}.bin").write_bytes(part)
         done = subprocess.run([program], cwd=folder, env=settings, capture_output=True, text=True, timeout=600)
         if done.returncode:
             raise Misbehaves(done.stdout + done.stderr)
@@ -128,13 +131,17 @@ def _bench(design):
         size = (port.stream.bits + 7) // 8
         lines.append(f'xf::FilePort<{size}, {port.stream.beats}> {name}("{name}.bin", "{mode}");')
     sends = " && ".join(f"{name}.send()" for name in inputs)
-    names = inputs + outputs
+    streamed = [port.wire for port in design.streamed_ports]
+    for port in design.streamed_ports:
+        lines.append(f'xf::FilePort<{port.stream.lanes}, {port.stream.beats}> {port.wire}("{port.wire}.bin", "rb");')
+    names = inputs + streamed + outputs
     if design.loaded_words:
         lines.append(f'xf::FilePort<4, {design.loaded_words + 1}> w_axis("w_axis.bin", "rb");')
         lines += ['xf::FilePort<4, 1> r_axis("r_axis.bin", "wb");', "w_axis.send();"]
-        names = [*inputs, "w_axis", *outputs, "r_axis"]
+        names = [*inputs, "w_axis", *streamed, *outputs, "r_axis"]
     ports = ", ".join(f"{name}.stream" for name in names)
-    lines += ["int frames = 0;", f"while ({sends}) frames++;", f"{TOP}({ports});"]
+    for_a_frame = "".join(f"{name}.send_again(), " for name in streamed)
+    lines += ["int frames = 0;", f"while ({sends}) {for_a_frame}frames++;", f"{TOP}({ports});"]
     for name in outputs:
         lines.append(f"for (int frame = 0; frame < frames; frame++) {name}.receive(false);")
         lines.append(f'for (long cycle : {name}.stream.write_cycles) std::printf("%ld ", cycle);')

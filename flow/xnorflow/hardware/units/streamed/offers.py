@@ -44,6 +44,8 @@ class StreamedOffers(Offers[Streamed]):
         self._units = cache(self._build)
 
     def within(self, cycles: int, fixed: Fixed) -> list[Unit]:
+        for key in fixed.keys() - self.folding_keys:
+            raise InputError(f"{self.layer.name}: a matrix with streamed weights has no {key}; leave it out")
         pairs = tuple(itertools.product(self._pe_choices(fixed), self._simd_choices(fixed)))
         dsps = Foldings(self.device, self._matrix).dsp_choices(fixed.get("products"))
         if self.layer.product.weight_type.bipolar:  # a DSP would need two bits of traffic for each

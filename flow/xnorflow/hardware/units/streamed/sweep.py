@@ -34,7 +34,7 @@ from xnorflow.target.device import Device
 
 JUMP, PADDED, OPENS_SWEEP, OPENS_SUMS, CLOSES_SUMS, ENDS_FRAME, FILL = range(7)  # the control word's fields
 
-# Fitted to Yosys's cells. tests/streaming/test_cost.py compares a core.
+# Fitted to Yosys's cells. tests/streaming/test_build.py compares a core.
 _LUTS_PER_MOVING_LOOP = 4  # for its rules
 _MARKS_PER_PADDED_AXIS = 2
 _HANDSHAKE = Cost(lut=6, ff=2)

@@ -31,14 +31,18 @@ from xnorflow.target.device import Device
 
 _BYTE = DataType.named("UINT8")
 _WIDEST_USUAL_BEAT = 64  # bits; no memory port is narrower
-_LONGEST_DELAY = 100  # cycles; the pipeline of no unit that fits a chip is as deep
+_QUICKLY_BUILT = 512  # products of two bits in a step; up to here a netlist is built to learn its delay
+
+# A unit's delay is at most so many cycles, and some more for each doubling of the bits that a PE adds up.
+_DELAY_BESIDES_TREES = 20
+_DELAY_OF_A_DOUBLING = 3
 
 # The map is taken in between frames. So that it need not come in one rush, out of a FIFO as large as itself, the
 # unit's cycles allow for two for each of its elements, within a share of the steps.
 _CYCLES_TO_TAKE_AN_ELEMENT = 2
 _MOST_TAKING_SHARE = 1 / 16
 
-# Fitted to Yosys's cells. tests/streaming/test_cost.py compares a core.
+# Fitted to Yosys's cells. tests/streaming/test_build.py compares a core.
 _HANDSHAKES = Cost(lut=12, ff=24)
 
 
@@ -117,13 +121,15 @@ class StreamedUnit(Unit):
     @cached_property
     def cycles(self) -> int:
         """A row's last sweep waits until the sums of the row before have left."""
-        row_cycles = self._row_steps
-        if row_cycles < self._pixels + _LONGEST_DELAY + self._row_sums:  # only then need the netlist be built
-            row_cycles = max(row_cycles, self._pixels + self._delay + self._row_sums)
+        giving = self._pixels + self._row_sums
+        row_cycles = max(self._row_steps, giving + self._longest_delay)
+        if row_cycles > self._row_steps and self._word_bits * self.dims.x.bits <= _QUICKLY_BUILT:
+            row_cycles = max(self._row_steps, giving + self._delay)
         sweeping = self._rows * row_cycles
         source = self.sweep.source
         at_ease = min(_CYCLES_TO_TAKE_AN_ELEMENT * source.elements, int(_MOST_TAKING_SHARE * sweeping))
-        return sweeping + max(source.beats, at_ease)
+        in_cpp = max(source.beats + 1, self._word_beats) + self._row_sums  # it gives its last sums first
+        return sweeping + max(in_cpp, at_ease)
 
     @cached_property
     def _finished(self) -> Ram:
@@ -185,8 +191,15 @@ class StreamedUnit(Unit):
         """From a row's last step until its first sum is offered."""
         return self._to_sums + 1 + self._finished.latency + self._results.delay
 
+    @property
+    def _longest_delay(self) -> int:
+        """Without building the netlist."""
+        dims = self.dims
+        return _DELAY_BESIDES_TREES + _DELAY_OF_A_DOUBLING * address_bits(dims.simd * dims.x.bits * dims.stored_bits)
+
     def schedule(self) -> Schedule:
         """With weights that come in every cycle. Late ones only delay a step, as a late input does."""
+        assert self._delay <= self._longest_delay, "the unit has promised too few cycles"
         steps = self._rows * self._row_steps
         beats = self.sweep.source.beats
         last_steps = np.repeat(np.arange(1, self._rows + 1) * self._row_steps - 1, self._row_sums)
