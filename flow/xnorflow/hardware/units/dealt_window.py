@@ -34,7 +34,8 @@ HAS_ITS_WORDS, PADDED = range(2)  # and of a window's
 _MOST_CREDITS = 256  # its queues are in LUTs, and are read within a cycle
 
 # Fitted to Yosys's cells; check them with `python -m benchmarks.cost_model dealt`.
-_CONTROL = Cost(lut=24, ff=12)
+_CONTROL = Cost(lut=4, ff=12)
+_RULES_APART = Cost(lut=20)  # more, in sequencers that run ahead
 _QUEUE_CONTROL = Cost(lut=3)  # the enables of its two pointers, and the rule that deals to it
 _PADDED_TAP = Cost(lut=2)  # its rule, and the LUT that sets or resets its register
 
@@ -116,13 +117,15 @@ class DealtWindow(Unit):
 
     @cached_property
     def _widths(self) -> dict[int, int]:
-        """Of each queue and line: the bits that its own tap shows, and those that follow it."""
+        """Of each queue and line. Synthesis drops the pixels that no window reads, unless they lead into a line."""
         sources = self.deal.sources
-        carried = {tap: set(self.picks.used[tap]) for tap in sources}
-        for tap in sorted(sources):
-            carried[sources[tap].leader] |= carried[tap]
-        pixel_bits = self.inputs[0].bits // self.picks.pixels
-        return {tap: len(pixels) * pixel_bits for tap, pixels in carried.items()}
+        word_bits = self.inputs[0].bits
+        widths = {tap: len(self.picks.used[tap]) * word_bits // self.picks.pixels for tap in sources}
+        for tap, source in sources.items():
+            if source.leader != tap:
+                widths[tap] = word_bits
+                widths[source.leader] = word_bits
+        return widths
 
     def _queue(self, tap: int) -> Ram:
         return Ram(self.device, self._lengths[tap], self._widths[tap], block=False, registered=False)
@@ -177,7 +180,7 @@ class DealtWindow(Unit):
         cost = loops_cost(self.device, self._word_loops, word_marks)
         cost += loops_cost(self.device, self._window_loops, window_marks) + words_cost(self._fills)
         if runs_ahead(self.device):
-            cost += Cost(ff=DEALT + len(deal.queued) + PADDED + len(self._padded_taps))
+            cost += _RULES_APART + Cost(ff=DEALT + len(deal.queued) + PADDED + len(self._padded_taps))
         return cost
 
     @property
