@@ -7,7 +7,7 @@ from tests.support.design_model import rate_of
 from tests.support.device import DEVICE
 from tests.support.matvecs import random_values
 from tests.support.networks import Layers, convolutional, flat
-from xnorflow.design.fold import fold, speed_curve
+from xnorflow.design.fold import fold, fold_to_fit, speed_curve
 from xnorflow.design.overrides import folding_file, read_folding
 from xnorflow.design.target import Target
 from xnorflow.design.timing import latency
@@ -73,6 +73,15 @@ def test_the_curve_ends_at_one_pixel():
 def test_a_row_in_a_cycle_is_the_limit():
     with pytest.raises(InputError, match=r"takes 8 cycles .* window_0 at its most parallel"):
         fold(NETWORK, BOARD, 100, Target(7))
+
+
+def test_a_window_with_no_choice_of_memory_is_read_back_on_a_board_with_ultra_ram():
+    board = load_board("kv260")
+    design, _ = fold_to_fit(NETWORK, board, 100, Target(64))
+    folding = folding_file(design)
+    assert any(entry.get("style") == "dealt" for entry in folding["layers"].values())
+    again, _ = fold_to_fit(NETWORK, board, 100, overrides=read_folding(folding, NETWORK, design.device))
+    assert folding_file(again) == folding
 
 
 def test_a_folding_file_keeps_its_pixels():

@@ -8,6 +8,7 @@ from dataclasses import replace
 from xnorflow.design import fit
 from xnorflow.design.graph import Design
 from xnorflow.design.overrides import WITH_LARGE_STORES, Overrides
+from xnorflow.errors import InputError
 from xnorflow.hardware.links.fifo import Fifo
 from xnorflow.hardware.unit import Unit
 from xnorflow.hardware.units import units_for
@@ -41,7 +42,10 @@ def board_with_room_for_stores(
         fixed = overrides.layers.get(layer.name, {})
         is_asked = layer.name in overrides.in_ultra_ram
         if layer.kind in WITH_LARGE_STORES and (is_asked or "memory" not in fixed):
-            units = units_for(layer, cycles, device, {**fixed, "memory": "block"})
+            try:
+                units = units_for(layer, cycles, device, {**fixed, "memory": "block"})
+            except InputError:  # its folding asks for a style that has no such store
+                continue
             blocks = min((unit.cost.bram18 for unit in units), default=0)
             freed += blocks if is_asked or blocks >= _WORTH_MOVING else 0
     resources = board.resources
