@@ -64,5 +64,7 @@ def for_each(function: Callable[..., Any], *arguments: np.ndarray) -> np.ndarray
     """
     cases = np.ravel_multi_index(arguments, [int(values.max()) + 1 for values in arguments])
     _, firsts, which = np.unique(cases, return_index=True, return_inverse=True)
-    results = map(function, *(values[firsts].tolist() for values in arguments))
-    return np.array(list(results))[which].T
+    results = list(map(function, *(values[firsts].tolist() for values in arguments)))
+    if isinstance(results[0], tuple):
+        results = list(map(tuple, results))  # NumPy reads plain tuples several times as fast as named ones
+    return np.array(results)[which].T

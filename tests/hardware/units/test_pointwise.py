@@ -41,7 +41,7 @@ def test_units_are_quick_enough_and_their_foldings_give_them_back(layer, cycles_
 @pytest.mark.parametrize(
     ("layer", "folding", "message"),
     [
-        (pointwise.threshold("INT8", "UINT2", 6, range(4)), {"pe": 7}, "threshold_0: pe cannot be 7; .* from 1 to 6"),
+        (pointwise.threshold("INT8", "UINT2", 6, range(4)), {"pe": 7}, "threshold_0: pe cannot be 7; .* at most 6"),
         (pointwise.threshold("INT8", "UINT2", 6, range(4)), {"tables": "uram"}, "'auto' or 'lut' or 'block'"),
         (pointwise.add(["INT8"], 6, 9), {"products": "abacus"}, "'lut' or 'dsp'"),
         (pointwise.add(["INT8"], 6, 9), {"pe": True}, "pe cannot be True"),

@@ -19,6 +19,8 @@ from xnorflow.target.device import Device
 
 _NARROW_WIDTHS = 2  # how many of the narrowest are tried, on the way between two streams
 
+_widen = lru_cache(maxsize=1 << 14)(Widen)  # it is the same for every budget, and keeps its cost
+
 
 class Conversion(NamedTuple):
     price: float
@@ -84,13 +86,13 @@ def _relaned(device: Device, source: Stream, lanes: int, cycles: int) -> Convers
     if lanes == source.lanes:
         return Conversion.of()
     if lanes > source.lanes and nests(source, sink):
-        return Conversion.of(Widen(device, source, sink))
+        return Conversion.of(_widen(device, source, sink))
     if lanes < source.lanes and nests(sink, source):
         return Conversion.of(Narrow(device, sink, source, cycles))
 
     wide = source._replace(lanes=min(math.lcm(source.lanes, lanes), source.length))
-    ways = [Conversion.of(Widen(device, source, wide), Narrow(device, sink, wide, cycles))]
+    ways = [Conversion.of(_widen(device, source, wide), Narrow(device, sink, wide, cycles))]
     narrow = source._replace(lanes=math.gcd(source.lanes, lanes))
     if narrow.beats <= cycles:
-        ways.append(Conversion.of(Narrow(device, narrow, source, cycles), Widen(device, narrow, sink)))
+        ways.append(Conversion.of(Narrow(device, narrow, source, cycles), _widen(device, narrow, sink)))
     return min(ways, key=lambda way: way.price)
