@@ -58,6 +58,8 @@ class Operands(NamedTuple):
             table = Table(dims.weight_table.rom._replace(width=dims.pe * len(lanes) * dims.stored_bits))
             part = self._read(table, self.weights[..., lanes], stage + late, lut_levels=1, loads=loads)
             by_lane.update(zip(lanes, zip(*part)))
+            if late == 0:  # its address may have needed a stage to be copied, and the other parts must not come early
+                stage = max(stage, self.netlist.latest_stage(bit for own in part for number in own for bit in number))
         return [[by_lane[lane][pe] for lane in range(dims.simd)] for pe in range(dims.pe)]
 
     def _read(
