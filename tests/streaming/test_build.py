@@ -6,13 +6,14 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 import xnorflow
 from tests.support.c_driver import CError, SimulatedBoard, c_driver
 from tests.support.graphs import Graph
 from tests.support.packages import check_package
-from tests.support.product import expected, xnorflow_command
+from tests.support.product import expected, snapshot, xnorflow_command
 from tests.support.vendor import Machine
 from xnorflow.engines.pynq import import_driver, simulated_board
 from xnorflow.errors import InputError
@@ -210,6 +211,20 @@ def test_the_c_driver_checks_and_places_the_weights(folder, device, driver, weig
         c.self_test()
         (found,) = c.predict({model().graph.input[0].name: FRAMES}).values()
         np.testing.assert_array_equal(found, wanted)
+
+
+@pytest.mark.slow
+def test_a_writable_build_changes_its_streamed_weights_too(tmp_path):
+    first = build(tmp_path / "first", weights="writable")
+    bitstream = (first / "deploy/xnorflow.bit").rename(tmp_path / "empty.bit")  # it would be refused
+    onnx.save(model(seed=1), tmp_path / "other.onnx")
+    outcome = xnorflow_command("weights", first, tmp_path / "other.onnx", "--out", tmp_path / "second")
+    assert outcome.status == 0, outcome.err
+    assert snapshot(first / "rtl") == snapshot(tmp_path / "second/rtl")
+    with simulated_board(first), import_driver(first / "deploy").Accelerator(bitstream=bitstream) as accelerator:
+        for seed, name in ((1, "second"), (0, "first")):
+            accelerator.change_weights(tmp_path / name / "deploy")
+            np.testing.assert_array_equal(accelerator.predict(FRAMES), expected(model(seed), FRAMES))
 
 
 @pytest.mark.slow
