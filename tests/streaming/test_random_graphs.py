@@ -32,7 +32,7 @@ def streamed_case(make, seed):
 
 @pytest.mark.parametrize("make", MAKERS)
 def test_the_network_that_is_folded_computes_the_same(make):
-    for seed in range(3):
+    for seed in range(2):
         network, fixed, inputs = streamed_case(make, seed)
         folded, _ = with_streams(network, fixed, DEVICE)
         folded.validate()

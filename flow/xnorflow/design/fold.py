@@ -24,7 +24,9 @@ from xnorflow.design.stream_choice import may_stream, ways_to_stream
 from xnorflow.design.target import NO_LIMIT, NO_TARGET, Target
 from xnorflow.design.ultra_stores import board_with_room_for_stores, with_ultra_stores
 from xnorflow.errors import InputError
+from xnorflow.hardware.blocks.ram import ULTRA_CELL
 from xnorflow.network.graph import Network
+from xnorflow.network.layers import MatVec
 from xnorflow.target.boards import Board
 from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
@@ -35,6 +37,7 @@ _FIRST_STEP = 0.06  # by which that search slows down from what the layers allow
 _QUICK = 150_000  # the effort up to which buffers are sized in a design that is only compared with
 _FAR_TOO_LARGE = 1.5  # times the board's room, by the formulas; no count of the netlists comes out so much lower
 _TRIES_TO_STREAM = 6  # designs that are folded in full, each with one more matrix streamed
+_BRAM18_BITS = 18 << 10
 _CURVE_POINTS = 10
 _CURVE_PRICE = 4  # a little past the board's edge; beyond that, designs are of no use and take long to price
 
@@ -79,6 +82,9 @@ def _are_layers_far_too_large(
     network: Network, board: Board, device: Device, target: Target, overrides: Overrides
 ) -> bool:
     """Even without their links, whatever goes to UltraRAM."""
+    blocks = board.resources.bram18 * _BRAM18_BITS + board.resources.uram * math.prod(ULTRA_CELL)
+    if sum(x.weights.size * x.weight_type.bits for x in network.layers if isinstance(x, MatVec)) <= blocks:
+        return False  # which spares pricing them for UltraRAM
     optimiser = Optimiser(network, board, device, overrides, on_board=False)
     cycles = target.budget(device.clock_mhz) or NO_LIMIT
     room = fit.room(board_with_room_for_stores(network, board, device, cycles, overrides)) * _FAR_TOO_LARGE

@@ -6,9 +6,9 @@ have the fewest bits. So three layers become three others:
 
     window_3, matvec_3, threshold_2        matvec_3, threshold_2, reorder_3
 
-The first holds the map and reads the windows out of it. The threshold now goes channel by channel too.
-The last is a transposition. A matrix that compares its own sums is followed by `sign_3`, a
-threshold too. Those two are links: they have no entry in a folding file, and so their folding is fixed here.
+The first holds the map and reads the windows out of it. The threshold now goes channel by channel too. The last is
+a transposition. A matrix that compares its own sums is followed by a threshold called `sign_3`. That and the reordering
+are links: they have no entry in a folding file, and so their folding is fixed here.
 """
 
 from __future__ import annotations
