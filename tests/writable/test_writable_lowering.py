@@ -46,7 +46,7 @@ def two_layers(weights=None, gain=1.0, zero_point=0.0, scales=(0.5,) * 3, narrow
     ids=["no weights", "equal weights", "no gain", "steep", "flat"],
 )
 def test_a_model_that_needs_little_leaves_room_for_one_that_needs_all(plain):
-    full = two_layers(np.tile([-8, 7, -8], (6, 1)), scales=(0.3, 0.7, 1.1), zero_point=1.0)
+    full = two_layers(np.array([[-8, 7, -8]] * 5 + [[7, -8, -7]]), scales=(0.3, 0.7, 1.1), zero_point=1.0)
     built = lowered(two_layers(**plain))
     assert fitted(lowered(full), built).layers[0].weights.min() == -8
     assert len(fitted(built, lowered(full)).layers) == len(built.layers)
