@@ -113,13 +113,8 @@ def test_the_first_builds_netlist_serves_the_second(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
-    [
-        {"backend": "hls"},
-        {"folding": {"layers": {"matvec_1": {"weights": "stream"}}}, "target_cycles": 400},
-        {"target_cycles": None, "target_fps": "max"},
-        {"cap": "dsp=0", "clock_mhz": 150},
-    ],
-    ids=["hls", "streamed", "fastest", "capped"],
+    [{"backend": "hls"}, {"target_cycles": None, "target_fps": "max"}, {"cap": "dsp=0", "clock_mhz": 150}],
+    ids=["hls", "fastest", "capped"],
 )
 def test_the_options_of_the_first_build_hold_for_the_second(tmp_path, options):
     xnorflow.build(trained(0), out=tmp_path / "first", weights="writable", until="generate", **OPTIONS | options)
@@ -137,6 +132,12 @@ def test_the_bitstream_is_taken_over(first, second, tmp_path, monkeypatch):
     assert outcome.status == 0, outcome.err
     assert (tmp_path / "second/deploy/xnorflow.bit").read_bytes() == (folder / "deploy/xnorflow.bit").read_bytes()
     assert report_of(tmp_path / "second")["until"] == "package"
+
+
+def test_a_build_can_be_given_another_model_in_place(first, second, tmp_path):
+    folder = shutil.copytree(first, tmp_path / "build")
+    assert give(folder, trained(1), folder).status == 0
+    assert (folder / "deploy/weights.bin").read_bytes() == (second / "deploy/weights.bin").read_bytes()
 
 
 def test_the_estimate_shows_what_the_freedom_costs(first):

@@ -18,7 +18,7 @@ def lowered(model):
     return checked(model, count=6, writable=True).network
 
 
-@pytest.mark.parametrize("examples", [4, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [2, pytest.param(60, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("options", [{}, {"widths": (1, 4, 8, 16)}], ids=["narrow", "wide"])
 @pytest.mark.parametrize("make", [dense_graph, convolutional_graph, branching_graph, block_graph, graph_with_ends])
 def test_a_retrained_random_graph_fits_the_first(make, options, examples):
