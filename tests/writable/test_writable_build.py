@@ -1,6 +1,7 @@
 """Two trainings of a binary CNN that is padded with zeros, in one bitstream."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -156,6 +157,17 @@ def test_a_folding_file_can_ask_for_it(first):
             xnorflow.estimate(trained(0), folding=folding, weights="constant", **OPTIONS)
     with pytest.raises(InputError, match="writable of matvec_1 must be true or false"):
         xnorflow.estimate(trained(0), folding={"layers": {"matvec_1": {"writable": "lut"}}}, **OPTIONS)
+
+
+def test_a_folding_file_may_be_a_pipe():
+    """It is asked before the front end whether the weights are writable, and after it for the rest."""
+    reader, writer = os.pipe()
+    os.write(writer, b'{"layers": {"matvec_1": {"writable": true, "pe": 2}}}')
+    os.close(writer)
+    report = xnorflow.estimate(trained(0), folding=f"/dev/fd/{reader}", **OPTIONS).report
+    os.close(reader)
+    assert "writable" in report
+    assert [unit["folding"]["pe"] for unit in report["layers"] if unit["name"] == "matvec_1"] == [2]
 
 
 @pytest.mark.parametrize(

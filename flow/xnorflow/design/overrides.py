@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from xnorflow.design.assemble import port_tensors
 from xnorflow.design.graph import Design
@@ -73,13 +73,33 @@ def folding_of_report(report: Report) -> dict[str, Any]:
     return {"format": FORMAT, "layers": layers, "ports": ports}
 
 
-def asks_for_writable(source: str | os.PathLike[str] | Mapping[str, Any]) -> bool:
+class FoldingSource(NamedTuple):
+    """A folding file, read but not yet checked. It is looked into several times, and a pipe can be read only once."""
+
+    name: str
+    text: str
+    content: object
+
+    @staticmethod
+    def of(source: AnyFolding) -> FoldingSource:
+        if isinstance(source, FoldingSource):
+            return source
+        if isinstance(source, Mapping):
+            return FoldingSource("the folding", "", source)
+        text = read_text(source)
+        return FoldingSource(str(source), text, parse_json(text, str(source)))
+
+
+AnyFolding = str | os.PathLike[str] | Mapping[str, Any] | FoldingSource
+
+
+def asks_for_writable(source: AnyFolding) -> bool:
     """Whether any matrix of a folding file does. Whatever else is wrong with the file is left to `read_folding`."""
 
     def items(table: object) -> list[tuple[str, Any]]:
         return [(str(key).strip().lower(), value) for key, value in table.items()] if isinstance(table, Mapping) else []
 
-    content = source if isinstance(source, Mapping) else parse_json(read_text(source), str(source))
+    content = FoldingSource.of(source).content
     if isinstance(content, Mapping) and _is_finns([key for key, _ in items(content)]):
         return finn_folding.asks_for_writable(content)
     entries = [entry for section, layers in items(content) if section == "layers" for _, entry in items(layers)]
@@ -94,16 +114,12 @@ def _truth(value: object) -> bool | None:
     return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
 
 
-def read_folding(
-    source: str | os.PathLike[str] | Mapping[str, Any] | None, network: Network, device: Device
-) -> Overrides:
+def read_folding(source: AnyFolding | None, network: Network, device: Device) -> Overrides:
     """From a file or its content, in our format or FINN's. What cannot be built is refused here."""
     if source is None:
         return NO_OVERRIDES
-    if isinstance(source, Mapping):
-        return _Reader(network, device, source="the folding", text="").read(source)
-    text = read_text(source)
-    return _Reader(network, device, str(source), text).read(parse_json(text, str(source)))
+    name, text, content = FoldingSource.of(source)
+    return _Reader(network, device, name, text).read(content)
 
 
 def _overrides(layers: Mapping[str, dict[str, int | str]], **others: Any) -> Overrides:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from xnorflow.system import progress
 
 if TYPE_CHECKING:
     from xnorflow.design.graph import Design
-    from xnorflow.design.overrides import Overrides
+    from xnorflow.design.overrides import FoldingSource, Overrides
     from xnorflow.frontend.lowering.lower import Lowered
     from xnorflow.frontend.lowering.rounding import Rounded
     from xnorflow.frontend.model import Model
@@ -52,6 +53,12 @@ class Job:
         self.warnings: list[str] = []
         for text in options.warnings:
             self.warn(text)
+
+    @cached_property
+    def folding(self) -> FoldingSource | None:
+        from xnorflow.design.overrides import FoldingSource
+
+        return None if self.options.folding is None else FoldingSource.of(self.options.folding)
 
     @property
     def reported(self) -> bool:

@@ -38,7 +38,7 @@ def datatypes(job: Job) -> str:
         input_type=options.input_type,
         input_scale=options.input_scale,
         raw_input=options.raw_input,
-        writable=writable.is_asked_for(options),
+        writable=writable.is_asked_for(job),
     )
     job.typed = translate(job.model)
     if job.example_input is not None:  # a module: only now is it known that its export can be run
@@ -83,7 +83,7 @@ def fold(job: Job) -> str:
     options = job.options
     network = job.lowered.network
     device = Device.of(options.board, options.clock_mhz)
-    job.overrides, passed_over = read_any_folding(options.folding, network, job.typed, device)
+    job.overrides, passed_over = read_any_folding(job.folding, network, job.typed, device)
     if passed_over:
         job.notes.append(passed_over)
         job.log.detail(passed_over)

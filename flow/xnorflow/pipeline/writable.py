@@ -8,16 +8,16 @@ import math
 from xnorflow import schema
 from xnorflow.errors import InputError
 from xnorflow.pipeline.job import Job
-from xnorflow.pipeline.options import Options
 
 
-def is_asked_for(options: Options) -> bool:
+def is_asked_for(job: Job) -> bool:
     """By the option, or by a folding file. The front end must know, long before that file can be read in full."""
     from xnorflow.design.overrides import asks_for_writable
 
-    if options.folding is None or options.weights == "writable" or not asks_for_writable(options.folding):
-        return options.weights == "writable"
-    if options.weights == "constant":
+    weights = job.options.weights
+    if job.folding is None or not asks_for_writable(job.folding):
+        return weights == "writable"
+    if weights == "constant":
         raise InputError("the folding asks for writable weights, and --weights is constant; change one of them")
     return True
 
