@@ -199,6 +199,14 @@ def test_a_build_that_cannot_serve_is_refused(first, tmp_path):
         assert cause in outcome.err
 
 
+def test_the_new_build_cannot_lie_in_what_is_copied_into_it(first, tmp_path):
+    folder = shutil.copytree(first, tmp_path / "first")
+    (folder / "bitstream").mkdir()
+    outcome = give(folder, trained(1), folder / "bitstream/second")
+    assert outcome.status == 2
+    assert "is copied into the new build" in outcome.err
+
+
 def test_the_driver_changes_models_without_the_bitstream(device, driver, runnable, second, monkeypatch):
     with driver.Accelerator() as accelerator:
         monkeypatch.setattr(device, "download", lambda *_: pytest.fail("the bitstream is loaded again"))

@@ -69,6 +69,8 @@ class _Built:
 def refill(folder: Path, model: Any, out: Path, verification: Mapping[str, Any], quiet: bool = False) -> None:
     """`verification` holds any of a build's three options for that."""
     built = _Built.of(folder)
+    if out.resolve().is_relative_to((folder / WORK).resolve()):
+        raise InputError(f"{folder / WORK} is copied into the new build, so that cannot lie in it; give another --out")
     with Draft(out) as draft:
         job = Job(model, None, built.options(verification), Log(quiet), draft)
         job.earlier_report = built.report
