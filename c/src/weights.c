@@ -72,12 +72,28 @@ static xf_status check_receipt(xf_accelerator *accelerator, size_t offset) {
   return XF_OK;
 }
 
+// Another accelerator that was opened on the same memory has put its own model's there.
+static xf_status check_streamed_in_memory(xf_accelerator *accelerator) {
+  const struct xf_details *details = accelerator->model->details;
+  const xf_platform *platform = &accelerator->platform;
+  if (!platform->invalidate(platform->context, 0, details->streamed_bytes)) {
+    return XF_FAIL(accelerator->message, XF_PLATFORM_FAILED, "The platform could not invalidate the cache.");
+  }
+  if (xf_checksum_of(platform->memory, details->streamed_bytes) != details->streamed_checksum) {
+    return XF_FAIL(accelerator->message, XF_BAD_SETTING,
+                   "The streamed weights in the platform's memory were overwritten, as by another model's. Call "
+                   "xf_open again, or give each accelerator its own memory.");
+  }
+  return XF_OK;
+}
+
 xf_status xf_load_weights(xf_accelerator *accelerator) {
   const struct xf_details *details = accelerator->model->details;
-  const uint32_t mark = details->weights_receipt | 1;  // never 0
+  const uint32_t mark = (details->weights_receipt ^ details->streamed_checksum) | 1;  // never 0
   // Another accelerator, or program, may have loaded its own model's weights.
   if (details->writable && xf_loaded_mark(accelerator) != mark) accelerator->loaded = false;
   if (!details->weights_bytes || accelerator->loaded) return XF_OK;
+  if (details->writable && details->streamed_bytes) XF_TRY(check_streamed_in_memory(accelerator));
   if (details->writable) xf_set_loaded_mark(accelerator, 0);
 
   const xf_platform *platform = &accelerator->platform;

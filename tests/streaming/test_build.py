@@ -214,6 +214,24 @@ def test_the_c_driver_checks_and_places_the_weights(folder, device, driver, weig
 
 
 @pytest.mark.slow
+def test_the_c_driver_never_runs_on_another_models_streamed_weights(tmp_path):
+    """Two accelerators that are given the same memory put their weights in the same place."""
+    folders = [build(tmp_path / f"seed_{seed}", seed, weights="writable") for seed in (0, 1)]
+    files = [{name: (x / f"deploy/{name}.bin").read_bytes() for name in ("weights", "streamed")} for x in folders]
+    with simulated_board(folders[0]) as device:
+        import_driver(folders[0] / "deploy").Accelerator().close()  # for the clock
+        board = SimulatedBoard(device, folders[0])
+        with c_driver(folders[0] / "deploy", board) as one, c_driver(folders[1] / "deploy", board) as other:
+            one.open(**files[0])
+            other.open(**files[1])
+            with pytest.raises(CError, match=r"BAD_SETTING: The streamed weights .* were overwritten"):
+                one.predict({"x": FRAMES})
+            np.testing.assert_array_equal(*other.predict({"x": FRAMES}).values(), expected(model(1), FRAMES))
+            one.open(**files[0])
+            np.testing.assert_array_equal(*one.predict({"x": FRAMES}).values(), expected(model(0), FRAMES))
+
+
+@pytest.mark.slow
 def test_a_writable_build_changes_its_streamed_weights_too(tmp_path):
     first = build(tmp_path / "first", weights="writable")
     bitstream = (first / "deploy/xnorflow.bit").rename(tmp_path / "empty.bit")  # it would be refused
