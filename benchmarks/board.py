@@ -14,8 +14,8 @@ import xnorflow
 from xnorflow.engines import pynq
 from xnorflow.network.storage import read_network
 from xnorflow.report.stored import read_report
-from xnorflow.runtime.driver import CHUNK_ELEMENTS
 from xnorflow.runtime.layout import Layout
+from xnorflow.runtime.settings import CHUNK_ELEMENTS
 from xnorflow.system.find import require
 from xnorflow.system.run import run
 from xnorflow.toolchains.area import count

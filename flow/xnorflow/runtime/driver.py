@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import threading
 import time
 import warnings
@@ -20,6 +19,7 @@ from .loader import Loader
 from .manifest import Manifest
 from .ports import ModelPort
 from .self_test import check_core, check_outputs, check_sent
+from .settings import chosen_chunk, chosen_clock, chosen_timeout, frame_count
 from .shell import Shell
 from .streamed import StreamedWeights
 from .zynq import Zynq
@@ -29,11 +29,6 @@ BITSTREAM = "xnorflow.bit"
 HOST = "host.npz"
 SELF_TEST = "self_test.npz"
 
-CHUNK_ELEMENTS = 1 << 20  # going in and coming out, in one run of the shell
-_CHUNK_MACS = 1 << 23  # of the host's: some tens of milliseconds on a board, beside which starting a run is nothing
-CHUNK_CYCLES = 1 << 30  # within the shell's counter
-_TIMEOUT_SECONDS = 1  # and on top of that:
-_TIMEOUT_PAUSES = 4  # so many times the longest pause of a working core
 _MEMORY_SHARE = 0.1  # of a run's cycles: memory has held the run back if it has cost more
 _LOST_WEIGHTS = "A core also stalls if its bitstream was loaded anew, so the next call loads the weights again."
 _FPGA = threading.RLock()  # there is one, however many threads and Accelerators use it
@@ -72,9 +67,9 @@ class Accelerator:
         self._sent = [Layout(stream, port_bits) for stream in manifest.streams["inputs"]]
         self._received = [Layout(stream, port_bits) for stream in manifest.streams["outputs"]]
 
-        clock_mhz = self._chosen_clock(clock_mhz)
-        self.timeout = self._chosen_timeout(timeout, clock_mhz)
-        self.chunk_frames = self._chosen_chunk(chunk_frames)
+        clock_mhz = chosen_clock(clock_mhz, manifest)
+        self.timeout = chosen_timeout(timeout, manifest, clock_mhz)
+        self.chunk_frames = chosen_chunk(chunk_frames, manifest, self._host, self._sent + self._received)
 
         self._banks: dict[int, Buffers] = {}  # 0 and 1, which chunks use in turn
         self._closed = False
@@ -185,7 +180,7 @@ class Accelerator:
 
         `cycles` and the waits are the hardware's own counts, and `held_back_by` is "core" or "memory".
         """
-        count = self.chunk_frames if batch_size is None else _frame_count("batch_size", batch_size)
+        count = self.chunk_frames if batch_size is None else frame_count("batch_size", batch_size)
         samples, _ = self._test_frames()
         frames = {name: stack[np.arange(count) % len(stack)] for name, stack in samples.items()}
         result: dict[str, Any] = {}
@@ -267,31 +262,6 @@ class Accelerator:
             "output_wait_cycles": waits[1],
             "held_back_by": "memory" if lost > _MEMORY_SHARE * cycles else "core",
         }
-
-    def _chosen_clock(self, asked: float | None) -> float:
-        timed_for = self.manifest.clock_mhz
-        if asked is None or asked == timed_for:
-            return timed_for
-        if not 1 <= asked <= timed_for:
-            raise ValueError(f"clock_mhz must be from 1 to {timed_for:g}, which the design was timed for")
-        return asked
-
-    def _chosen_timeout(self, asked: float | None, clock_mhz: float) -> float:
-        if asked is None:
-            pause_seconds = self.manifest.longest_pause / (1e6 * clock_mhz)
-            return _TIMEOUT_SECONDS + _TIMEOUT_PAUSES * pause_seconds
-        if not asked > 0:  # NaN too
-            raise ValueError(f"timeout must be a positive number of seconds, not {asked!r}")
-        return asked
-
-    def _chosen_chunk(self, asked: int | None) -> int:
-        if asked is not None:
-            return _frame_count("chunk_frames", asked)
-        frame_elements = sum(math.prod(layout.stream["shape"]) for layout in self._sent + self._received)
-        by_memory = CHUNK_ELEMENTS // max(frame_elements, self._host.largest)
-        by_work = _CHUNK_MACS // max(self._host.macs, 1)  # only from the second chunk on does it overlap the core's
-        by_cycles = CHUNK_CYCLES // self.manifest.cycles_per_frame
-        return max(1, min(by_memory, by_work, by_cycles))
 
     def _accept(self, x: Any) -> tuple[dict[str, np.ndarray], bool]:
         frames, single = self._host.accept(x)
@@ -415,9 +385,3 @@ class Accelerator:
         stored = self.manifest.arrays(self.folder / SELF_TEST)
         frames = {port.name: stored[f"input_{index}"] for index, port in enumerate(self.inputs)}
         return frames, stored
-
-
-def _frame_count(name: str, value: Any) -> int:
-    if not isinstance(value, (int, np.integer)) or value < 1:
-        raise ValueError(f"{name} must be a whole number of frames, at least 1, not {value!r}")
-    return int(value)

@@ -13,10 +13,10 @@ from xnorflow.generate.c_driver.plan import Plan, Program
 from xnorflow.generate.c_driver.steps import Step
 from xnorflow.generate.c_driver.views import View
 from xnorflow.network.datatype import DataType
-from xnorflow.runtime.driver import CHUNK_CYCLES, CHUNK_ELEMENTS
 from xnorflow.runtime.layout import Layout
 from xnorflow.runtime.manifest import Manifest
 from xnorflow.runtime.ports import ModelPort
+from xnorflow.runtime.settings import CHUNK_CYCLES, CHUNK_ELEMENTS
 
 _VALUES_IN_A_LINE = 6
 _HEADING = """\
