@@ -83,3 +83,12 @@ def test_the_delay_that_a_large_unit_promises_is_enough(device, monkeypatch):
     monkeypatch.setattr(size, "_QUICKLY_BUILT", -1)
     promised = [unit.size.promised_delay for unit in units()]
     assert all(promise >= need for promise, need in zip(promised, needed)), (promised, needed)
+
+
+@pytest.mark.parametrize("products", ["lut", "dsp"])
+def test_a_large_unit_allows_for_long_sums_that_are_cut(products):
+    """At this clock a stage has time for only four positions of a carry chain."""
+    device = Device.of(load_board("pynq-z2"), 250)
+    unit = unit_of(random_matvec("INT16", "INT16", 256, 512), 64, 1, products=products, device=device)
+    assert unit.size.promised_delay, "it is too large to be built for its estimate"
+    assert f".DELAY({unit.size.promised_delay})" in "".join(unit.rtl("unit").files.values())

@@ -15,6 +15,7 @@ import numpy as np
 
 from xnorflow.hardware.blocks.ram_table import RamTable
 from xnorflow.hardware.integers import Count, address_bits, all_ones, ceil_div, for_each
+from xnorflow.hardware.netlist.netlist import longest_chain
 from xnorflow.hardware.netlist.tree_size import tree_size
 from xnorflow.hardware.units.matvec.control import control_cost
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
@@ -54,10 +55,20 @@ def size_of(dims: Dimensions, matrix: Matrix) -> Size:
 
     # A unit that takes long to build gives its word for its delay, so that has room to spare.
     promised = cost.lut > _QUICKLY_BUILT
-    staging = staging.until(promised * (staging.stage * 3 // 2 + _SPARE_STAGES), dims.pe * dims.out_bits)
+    promise = staging.stage * 3 // 2 + _SPARE_STAGES + _stages_of_cut_chains(dims)
+    staging = staging.until(promised * promise, dims.pe * dims.out_bits)
 
     control = control_cost(dims, matrix.layer.classes, staging.stage)
     return Size(cost + starts + Cost(ff=staging.flip_flops) + control, promised * staging.stage)
+
+
+def _stages_of_cut_chains(dims: Dimensions) -> Count:
+    """At a fast clock a long carry chain is cut into pieces, each a stage later than the one below.
+
+    One such chain ends a tree. An accumulator is a second, which starts only when the first has ended.
+    """
+    cuts = ceil_div(dims.sum_bits, longest_chain(dims.device)) - 1
+    return cuts * np.where(dims.steps_of_a_sum > 1, 2, 1)
 
 
 def _wired(dims: Dimensions, matrix: Matrix) -> tuple[Cost, Staging]:
