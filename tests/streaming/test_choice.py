@@ -136,3 +136,14 @@ def test_the_shell_keeps_the_rate_of_the_port_behind_a_late_memory(layers, tmp_p
         few, many = (accelerator.throughput_test(frames) for frames in (8, 24))
     assert (many["cycles"] - few["cycles"]) / 16 == pytest.approx(estimated, rel=0.1)
     assert many["held_back_by"] == "memory"
+
+
+def test_a_layer_whose_every_row_waits_for_the_last_gets_its_fifo():
+    """Each of its 16 rows takes longer to give than to make, and the reordering has no cycle to spare."""
+    g = Graph()
+    x = g.conv(g.quant(g.input(8, 3, 3), 3, 0.5), 8, 128, bits=2, scale=0.125, pads=[1] * 4)
+    model = g.model(g.dense(g.op("Flatten", g.quant(g.norm(x, 128), 2, 0.5)), 1152, 3, bits=2))
+    folding = {"layers": {"matvec_0": {**STREAM, "pe": 8, "simd": 8}}}
+    report = xnorflow.estimate(model, "pynq-z2", folding=folding, target_cycles=2304).report
+    assert report["estimate"]["cycles_per_frame"] == 2 * 1152
+    assert "fifo" in [unit["kind"] for unit in report["layers"]]

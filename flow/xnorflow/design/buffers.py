@@ -28,7 +28,7 @@ from xnorflow.hardware.unit import Unit
 
 _DETOUR = 3  # the most cycles that a FIFO takes to pass
 _ROUNDS = 8  # a depth that has not settled by then counts as too small
-_FIRST_ROUNDS = 800  # for the design whose FIFOs have no bounds
+_FIRST_ROUNDS = 800  # for the design whose FIFOs have no bounds, and for one in which no depth settles sooner
 _MANY_BEATS = 4_000_000  # analysed, on all wires; beyond, each try is slow, and depths are found only roughly
 _ROUGH_PART = 4  # a rough depth is within this part of the least
 _FINE_PART = 32  # and any other within this part, where that costs nothing
@@ -118,6 +118,7 @@ class _Sizing:
         self.grown: dict[str, Unit] = {}  # by instance
         self.retimed = False  # a store has grown into a slower memory, which the analysis has not seen
         self._device = design.device
+        self._rounds = _ROUNDS
         self._wiring = wiring
         self._timelines = [
             Timeline(part.schedule, laps.get(number), rank=number, lag=0) for number, part in enumerate(wiring.parts)
@@ -191,6 +192,10 @@ class _Sizing:
         while price(enough) < below and not works(enough):
             too_small = enough
             enough *= _GROWTH
+            if enough >= _DEEPEST and self._rounds < _FIRST_ROUNDS:
+                # A streamed unit's row may wait for the sums of the row before, and a round follows only one such wait.
+                self._rounds = _FIRST_ROUNDS
+                return self._least(works, price, below)
             if enough >= _DEEPEST:
                 raise Error("no buffer lets the design keep its rate; this is a fault in xnorflow")
         found = enough if price(enough) < below else 0
@@ -242,7 +247,7 @@ class _Sizing:
 
     def _try(self, wire: Wire, rules: list[Rule]) -> bool:
         """Give the wire these rules in place of its own, if the rate can be kept with them."""
-        settled = self._events.exchange(self._present[wire.name], rules, _ROUNDS, wire.writer, wire.reader)
+        settled = self._events.exchange(self._present[wire.name], rules, self._rounds, wire.writer, wire.reader)
         if settled:
             self._present[wire.name] = rules
         return settled
