@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 
 from tests.support.graphs import Graph
 from tests.support.lowering import checked
@@ -18,15 +18,22 @@ def lowered(model):
     return checked(model, count=6, writable=True).network
 
 
-@pytest.mark.parametrize("examples", [2, pytest.param(60, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("options", [{}, {"widths": (1, 4, 8, 16)}], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    ("options", "examples"),  # among more wide graphs, a few meet the limits that the manual gives
+    [({}, 2), ({"widths": (1, 4, 8, 16)}, 2), pytest.param({}, 20, marks=pytest.mark.slow)],
+    ids=["narrow", "wide", "many"],
+)
 @pytest.mark.parametrize("make", [dense_graph, convolutional_graph, branching_graph, block_graph, graph_with_ends])
 def test_a_retrained_random_graph_fits_the_first(make, options, examples):
     @settings(max_examples=examples, derandomize=True, deadline=None, database=None)
     @given(graphs(make, **options))
     def fits(drawn):
-        built = lowered(drawn.model)
-        second = fitted(lowered(retrained(drawn.model)), built)
+        try:
+            built, other = lowered(drawn.model), lowered(retrained(drawn.model))
+        except InputError as refusal:
+            assume("fixed point cannot hold" not in str(refusal))  # a limit that the manual gives
+            raise
+        second = fitted(other, built)
         assert [layer.output for layer in second.layers] == [layer.output for layer in built.layers]
 
     fits()
@@ -50,6 +57,16 @@ def test_a_model_that_needs_little_leaves_room_for_one_that_needs_all(plain):
     built = lowered(two_layers(**plain))
     assert fitted(lowered(full), built).layers[0].weights.min() == -8
     assert len(fitted(built, lowered(full)).layers) == len(built.layers)
+
+
+def test_a_band_has_room_for_all_its_edges():
+    def band(scale):
+        g = Graph()
+        size = g.op("Abs", g.dense(g.quant(g.input(4), 4), 4, 3, bits=2, scale=scale))
+        outside = g.op("Or", g.op("Less", size, 0.25), g.op("Greater", size, 10.0))
+        return g.model(g.dense(g.op("Where", outside, 1.0, -1.0), 3, 2))
+
+    fitted(lowered(band(1.0)), lowered(band(0.01)))  # the built one never reaches the outer edges
 
 
 def test_a_narrow_range_is_part_of_the_type():

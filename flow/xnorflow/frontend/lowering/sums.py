@@ -178,8 +178,8 @@ def check_blur(function: Function, stream: IntegerStream) -> None:
     if unsure.any():
         channel = np.argwhere(np.atleast_1d(unsure))[0, -1]
         raise InputError(
-            f"in channel {channel} its result depends on a branch whose scale is millions of times smaller than the "
-            "other's, which fixed point cannot hold; set that branch's weight and bias in that channel to zero, as "
+            f"in channel {channel} its result depends on a branch whose scale is so much smaller than the "
+            "other's that fixed point cannot hold it; set that branch's weight and bias in that channel to zero, as "
             "in its BatchNorm, or put one quantiser on both branches before the sum"
         )
 

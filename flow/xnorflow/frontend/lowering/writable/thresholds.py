@@ -22,6 +22,7 @@ from xnorflow.frontend.symbolic.grids import multiples
 from xnorflow.frontend.symbolic.patchwork import compact
 from xnorflow.network.datatype import DataType
 from xnorflow.network.layers import Threshold
+from xnorflow.runtime.operators import CONDITIONS
 
 _FIXED_POINT = DataType.integer(34, signed=True)  # holds what `in_fixed_point` gives
 _CODES_FOR_A_LEVEL = 2  # a ladder has a step for each code, so levels that lie further apart get a table
@@ -92,7 +93,9 @@ def _room_for_steps(function: Function, stream: IntegerStream, declared: np.ndar
         wanted = stream.count - 1
     else:
         between_levels = found if declared is None else len(declared) - 1
-        wanted = min(stream.count - 1, between_levels if is_monotonic(function) else 2 * between_levels)
+        conditions = sum(step.op in CONDITIONS for step in function.steps)  # several may lead to the same two levels
+        wanted = between_levels if is_monotonic(function) else 2 * max(between_levels, conditions)
+        wanted = min(stream.count - 1, wanted)
     return (1 << max(wanted, found, 1).bit_length()) - 1
 
 
