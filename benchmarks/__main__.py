@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -15,6 +16,7 @@ Rows = Iterable[tuple[object, ...]]  # the first is the heading
 PARTS: dict[str, Callable[[dict[str, Path]], Rows]] = {
     "hardware": hardware.cores,
     "bits": several_bits.rates,
+    "bits-measured": partial(several_bits.rates, measure=True),
     "padding": hardware.padding,
     "transformer": transformer.figures,
     "route": route.bitstreams,

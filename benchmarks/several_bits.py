@@ -1,4 +1,4 @@
-"""Networks of 4 and 8 bits at their fastest on a KV260, beside the best that others have published."""
+"""Networks of 4 and 8 bits on UltraScale+ boards, beside the best that others have published."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ import onnx
 import xnorflow
 from tests.support.graphs import Graph
 
-BOARD = "kv260"
-CLOCK_MHZ = 250
 _SIZE_OF_AN_ACTIVATION = 0.7  # the root mean square of a unit normal, after a ReLU
 
 
@@ -95,29 +93,52 @@ def vgg10() -> onnx.ModelProto:
     return layers.graph.model(layers.dense(layers.hidden(x, 128, 128), 128, 24))
 
 
+def mobilenet() -> onnx.ModelProto:
+    """MobileNet-v1 at 4 bits, on 224 × 224 pixels."""
+    layers = Layers(bits=4)
+    inputs = 32
+    x = layers.relu(layers.convolution(layers.input(3, 224, 224), 3, inputs, (3, 3), stride=2))
+    for outputs in (64, 128, 128, 256, 256, *[512] * 6, 1024, 1024):
+        stride = 2 if 64 <= inputs < outputs else 1
+        x = layers.relu(layers.convolution(x, inputs, inputs, (3, 3), stride, groups=inputs))
+        x = layers.relu(layers.convolution(x, inputs, outputs, (1, 1)))
+        inputs = outputs
+    return layers.graph.model(layers.dense(layers.average(x, bits=4), inputs, 1000))
+
+
 class Contest(NamedTuple):
     name: str
     model: Callable[[], onnx.ModelProto]
     cycles: int
-    limits: str  # ours, of LUTs, CLBs and DSPs
-    peer: str  # its frames a second
+    peer: str  # the best frames a second that another has published
+    board: str = "kv260"
+    clock_mhz: float = 250
 
 
 CONTESTS = (
-    Contest("ResNet-8, 8 bits", partial(resnet, 8), 4096, "60,000, 10,000, 1,185", "30,153: NN2FPGA, KV260"),
-    Contest("ResNet-8, 4 bits", partial(resnet, 4), 1024, "68,000, 11,000, 1,185", "13,475: FINN, KV260"),
-    Contest("VGG10, 4 bits", vgg10, 512, "42,000, 7,000, 800", "About 230,000: FINN, ZCU104"),
+    Contest("ResNet-8, 8 bits", partial(resnet, 8), 4096, "30,153: NN2FPGA, 274 MHz"),
+    Contest("ResNet-8, 4 bits", partial(resnet, 4), 1024, "13,475: FINN, 225 MHz"),
+    Contest("VGG10, 4 bits", vgg10, 512, "About 230,000: FINN, 250 MHz"),
+    Contest("MobileNet-v1, 4 bits", mobilenet, 150_000, "About 450: FINN, 185 MHz", "zcu104", 187.5),
 )
+_CELLS = {"lut": "LUTs", "slices": "CLBs", "ff": "Flip-flops", "dsp": "DSPs", "bram18": "BRAM18", "uram": "URAM"}
 
 
-def rates(_: object) -> Iterator[tuple[object, ...]]:
-    cell_titles = {"lut": "LUTs", "slices": "CLBs", "dsp": "DSPs", "ff": "Flip-flops", "bram18": "BRAM18"}
-    yield "Network", "Cycles a frame", "Frames a second", "Best peer", *cell_titles.values(), "Estimated LUTs", "Limits"
+def rates(_: object, measure: bool = False) -> Iterator[tuple[object, ...]]:
+    """By the estimate, in seconds. To `measure` them in Verilator and Yosys takes about an hour."""
+    yield "Network", "Board", "MHz", "Cycles a frame", "Frames a second", "Best peer", *_CELLS.values()
     for contest in CONTESTS:
         with tempfile.TemporaryDirectory() as scratch:
-            options = {"target_cycles": contest.cycles, "clock_mhz": CLOCK_MHZ, "until": "synth", "quiet": True}
-            report = xnorflow.build(contest.model(), BOARD, scratch, **options).report
-        cycles = report["measured"]["cycles_per_frame"]
-        rate = round(CLOCK_MHZ * 1e6 / cycles)
-        cells = (report["synthesis"][key] for key in cell_titles)
-        yield contest.name, cycles, rate, contest.peer, *cells, report["estimate"]["lut"], contest.limits
+            report = xnorflow.build(
+                contest.model(),
+                contest.board,
+                scratch,
+                target_cycles=contest.cycles,
+                clock_mhz=contest.clock_mhz,
+                until="synth" if measure else "estimate",
+                quiet=True,
+            ).report
+        cycles = report["measured" if measure else "estimate"]["cycles_per_frame"]
+        cells = (report["synthesis" if measure else "estimate"][key] for key in _CELLS)
+        rate = round(contest.clock_mhz * 1e6 / cycles)
+        yield contest.name, contest.board, contest.clock_mhz, cycles, rate, contest.peer, *cells
