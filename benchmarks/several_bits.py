@@ -125,7 +125,7 @@ _CELLS = {"lut": "LUTs", "slices": "CLBs", "ff": "Flip-flops", "dsp": "DSPs", "b
 
 
 def rates(_: object, measure: bool = False) -> Iterator[tuple[object, ...]]:
-    """By the estimate, in seconds. To `measure` them in Verilator and Yosys takes about an hour."""
+    """By the estimate, in seconds. To `measure` them in Verilator and Yosys takes far longer."""
     yield "Network", "Board", "MHz", "Cycles a frame", "Frames a second", "Best peer", *_CELLS.values()
     for contest in CONTESTS:
         with tempfile.TemporaryDirectory() as scratch:
