@@ -20,7 +20,9 @@ Z2 = load_board("pynq-z2")
 def design_of(clock_mhz, longest_stage, luts, board=Z2):
     """One unit, between the ports of a small design."""
     design = fold(perceptron(8, 4), board, clock_mhz, Target(100))
-    unit = SimpleNamespace(cost=Cost(lut=luts), longest_stage=longest_stage, loaded_words=0, weight_stream=None)
+    unit = SimpleNamespace(
+        cost=Cost(lut=luts), longest_stage=longest_stage, loaded_words=0, weight_stream=None, writable=False
+    )
     return dataclasses.replace(design, instances=(dataclasses.replace(design.instances[0], unit=unit),))
 
 

@@ -21,7 +21,7 @@ from xnorflow.target.device import Device
 def design_costing(cost, board):
     """One unit of that cost, between the ports of a small design."""
     design = fold(perceptron(8, 4), board, 100, Target(100))
-    unit = SimpleNamespace(cost=cost, loaded_words=0, weight_stream=None)
+    unit = SimpleNamespace(cost=cost, loaded_words=0, weight_stream=None, writable=False)
     return dataclasses.replace(design, instances=(dataclasses.replace(design.instances[0], unit=unit),))
 
 
