@@ -126,7 +126,7 @@ def _build(model, folder, options, **more):
 
 
 def _assert_obeyed(report, options):
-    built = {unit["name"]: unit["folding"] for unit in report["layers"]}
+    built = {unit["name"]: {"digits": 1} | unit["folding"] for unit in report["layers"]}  # one digit goes unsaid
     for name, keys in options["folding"]["layers"].items():
         assert keys.items() <= built[name].items(), f"{name} was asked for {keys}, and got {built[name]}"
     assert report["estimate"]["cycles_per_frame"] <= (options["target_cycles"] or np.inf)
