@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorflow.design.assemble import readers
-from xnorflow.hardware.units.streamed.sweep import cheaper_ram
+from xnorflow.hardware.blocks.ram import cheaper_ram
 from xnorflow.network.datatype import DataType
 from xnorflow.network.graph import Network
 from xnorflow.network.layer import Layer

@@ -22,6 +22,7 @@ from xnorflow.target.families import MemoryShape
 _WHOLE_CELLS = 42  # bits; a multiple of the width of every shape
 _PAIRED_WORDS = 32  # up to here, a LUT reads two bits
 
+LOADS_OF_A_BLOCK = 4  # in LUTs; block RAMs lie far apart
 ULTRA_CELL = MemoryShape(4096, 72)
 _SLOTS = (1, 2, 4)  # words in a row of UltraRAM; one LUT chooses among them
 
@@ -127,6 +128,12 @@ def _ultra_cost(ram: Ram, banks: int) -> Cost:
     slots = ram._slots
     choosing = Cost(lut=banks * ram.width * multiplexer_luts(slots) + slots, ff=address_bits(slots))
     return Cost(uram=ram._ultra_cells(slots)) + choosing.only_where(slots > 1)
+
+
+def cheaper_ram(device: Device, depth: int, width: int) -> Ram:
+    """In LUTs, or in block RAM."""
+    memories = (Ram(device, depth, width, block) for block in (False, True))
+    return min(memories, key=lambda ram: device.in_luts(ram.cost))
 
 
 def ultra_banks(device: Device, words: int, width: int) -> tuple[int, int]:

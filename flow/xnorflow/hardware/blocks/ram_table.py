@@ -13,13 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorflow.hardware.blocks.loaded import WORD_BITS, load_words, tap_cost
-from xnorflow.hardware.blocks.ram import Ram, multiplexer_levels
+from xnorflow.hardware.blocks.ram import LOADS_OF_A_BLOCK, Ram, multiplexer_levels
 from xnorflow.hardware.integers import Count, ceil_div, for_each, port_bits
 from xnorflow.hardware.verilog import Parameters
 from xnorflow.target.cost import Cost
 from xnorflow.target.device import Device
-
-_LOADS_OF_A_BLOCK = 4  # in LUTs; block RAMs lie far apart
 
 
 class RamTable(NamedTuple):
@@ -100,7 +98,7 @@ class RamTable(NamedTuple):
     @property
     def _copies_address(self) -> bool:
         """Whether the address has too many loads for one register."""
-        loads = _LOADS_OF_A_BLOCK * ceil_div(self.width, WORD_BITS) if self.block else self.width
+        loads = LOADS_OF_A_BLOCK * ceil_div(self.width, WORD_BITS) if self.block else self.width
         return bool(self.depth > 1 and loads * self._banks * self.readers > self.device.most_loads)
 
     def _of_each(self, figure: Callable[[RamTable], Count]) -> Count:

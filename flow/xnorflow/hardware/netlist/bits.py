@@ -61,6 +61,11 @@ def inverse_if(condition: bool, bit: Bit) -> Bit:
     return bit ^ 1 if condition else bit
 
 
+def constant_bits(value: int, width: int) -> list[Bit]:
+    """Of a number in two's complement, the lowest first."""
+    return [ONE if value >> column & 1 else ZERO for column in range(width)]
+
+
 def majority(a: Whole, b: Whole, c: Whole) -> Whole:
     """Of truth tables: the carry of a full adder."""
     return (a & b) | (c & (a | b))

@@ -10,7 +10,7 @@ from xnorflow.hardware.blocks.clocking import runs_ahead
 from xnorflow.hardware.blocks.counters import last_cost, step_counter_cost
 from xnorflow.hardware.blocks.credit import CreditFifo
 from xnorflow.hardware.blocks.position import position_cost
-from xnorflow.hardware.blocks.ram import Ram
+from xnorflow.hardware.blocks.ram import Ram, cheaper_ram
 from xnorflow.hardware.integers import Count, address_bits, for_each
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.network.tensor import Classes
@@ -28,8 +28,7 @@ _LUTS_TO_CLEAR_A_REPLAYED_BIT = 0.5  # of a spare lane; without a replay it take
 @lru_cache(maxsize=1 << 14)
 def replay_memory(device: Device, beats: int, bits: int) -> Ram:
     """It repeats a vector for each pass. It holds two, so that the next can come meanwhile."""
-    memories = (Ram(device, 2 << address_bits(beats), bits, block) for block in (False, True))
-    return min(memories, key=lambda ram: device.in_luts(ram.cost))
+    return cheaper_ram(device, 2 << address_bits(beats), bits)
 
 
 def results_queue(dims: Dimensions, delay: int) -> CreditFifo:

@@ -180,7 +180,7 @@ def _distinct(count: Count, bits: Count) -> Count:
     return np.where(bits > _ALL_DISTINCT, count, -np.expm1(-count / possible) * possible)
 
 
-class Chains(NamedTuple):
+class _Chains(NamedTuple):
     """Of one chain of DSPs, for each folding."""
 
     heap_bits: Count
@@ -190,12 +190,12 @@ class Chains(NamedTuple):
     subtracts: Count
 
     @staticmethod
-    def of(dims: Dimensions) -> Chains:
+    def of(dims: Dimensions) -> _Chains:
         factors = dims.factors
 
-        def figures(outputs: int, lanes: int, length: int) -> Chains:
+        def figures(outputs: int, lanes: int, length: int) -> _Chains:
             own = packing(factors, outputs, lanes, length)
-            return Chains(
+            return _Chains(
                 heap_bits=own.heap_bits(length),
                 cut_bits=own.cut_bits(length),
                 recentres=own.centred != factors.x_signed,
@@ -204,12 +204,19 @@ class Chains(NamedTuple):
             )
 
         grid = dims.dsp_grid
-        return Chains(*for_each(figures, grid.outputs, grid.lanes, grid.length))
+        return _Chains(*for_each(figures, grid.outputs, grid.lanes, grid.length))
+
+
+def excess_follows_weights(dims: Dimensions) -> Count:
+    """Whether the coding of the operands leaves a count off by an amount that depends on the weights."""
+    if dims.style == "dsp":
+        return dims.x.bipolar | (_Chains.of(dims).recentres > 0)
+    return not dims.x.bipolar if dims.weight.bipolar else dims.x.low != 0
 
 
 def _dsp(dims: Dimensions) -> Products:
     grid = dims.dsp_grid
-    chain = Chains.of(dims)
+    chain = _Chains.of(dims)
     columns = dims.groups * grid.columns
     chains = grid.height / grid.length  # in a column
     sign_products = chain.sign_apart * dims.x.bits * grid.height  # in a column

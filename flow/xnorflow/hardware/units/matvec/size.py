@@ -21,7 +21,7 @@ from xnorflow.hardware.units.matvec.control import control_cost
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.fed import FedTable
 from xnorflow.hardware.units.matvec.matrix import Matrix
-from xnorflow.hardware.units.matvec.products import Chains, distinct_columns, products_of
+from xnorflow.hardware.units.matvec.products import distinct_columns, excess_follows_weights, products_of
 from xnorflow.hardware.units.matvec.staging import Staging
 from xnorflow.hardware.units.matvec.starts import is_packed
 from xnorflow.hardware.units.matvec.styles.batches import Sums
@@ -142,11 +142,7 @@ def _accumulators(dims: Dimensions, staging: Staging, width: Count) -> tuple[Cos
 def _starts_cost(dims: Dimensions, stage: Count) -> Cost:
     """The table of start values, and the registers in which its address waits for about that stage."""
     # Without a threshold, a start only undoes the coding of the operands, which often is the same for every row.
-    if dims.style == "dsp":
-        varies = dims.x.bipolar | (Chains.of(dims).recentres > 0)
-    else:
-        varies = not dims.x.bipolar if dims.weight.bipolar else dims.x.low != 0
-    varies = varies | dims.threshold
+    varies = excess_follows_weights(dims) | dims.threshold
     if not np.any(varies):
         return Cost()
 

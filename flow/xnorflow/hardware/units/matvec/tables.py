@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xnorflow.hardware.blocks.ram import LOADS_OF_A_BLOCK
 from xnorflow.hardware.blocks.rom import PAIRED_ROWS, Rom, block_files
 from xnorflow.hardware.integers import Count, address_bits, ceil_div, larger, port_bits, where
 from xnorflow.hardware.netlist.bits import LUT_PINS, TABLE_ROWS, Bit, net_of
@@ -22,7 +23,6 @@ from xnorflow.target.cost import Cost
 _SLICE_ROWS = 4 * TABLE_ROWS
 WAYS = 4  # that a LUT chooses among
 _CHOICE_BITS = 2
-_LOADS_OF_A_BLOCK = 4  # in LUTs; block RAMs lie far apart
 _LEVELS_WORTH_A_STAGE = 3  # where block RAM leaves no time for so many LUTs, it gets its output register
 
 
@@ -54,7 +54,7 @@ class Table(NamedTuple):
     def address_loads(self) -> Count:
         """Of its lowest bit, in LUTs."""
         if self.rom.block:
-            return _LOADS_OF_A_BLOCK * self.rom.cost.bram18
+            return LOADS_OF_A_BLOCK * self.rom.cost.bram18
         return np.ceil(self.rom.width * self._luts_of_pieces).astype(np.int64)
 
     @property

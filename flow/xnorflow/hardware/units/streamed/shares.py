@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorflow.hardware.integers import Count, address_bits, all_ones
-from xnorflow.hardware.netlist.bits import ONE, ZERO, Bit, inverse_if
+from xnorflow.hardware.integers import address_bits, all_ones
+from xnorflow.hardware.netlist.bits import Bit, constant_bits, inverse_if
 from xnorflow.hardware.netlist.heap import Heap, compress, compressed
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.netlist.tree_size import tree_size
@@ -21,7 +21,7 @@ from xnorflow.hardware.units.matvec.arithmetic import InputCoding, finish, unsig
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.matrix import Matrix
 from xnorflow.hardware.units.matvec.module import weight_coding
-from xnorflow.hardware.units.matvec.products import Chains, products_of
+from xnorflow.hardware.units.matvec.products import excess_follows_weights, products_of
 from xnorflow.hardware.units.matvec.styles import multiply
 from xnorflow.hardware.units.matvec.styles.operands import Operands
 from xnorflow.target.cost import Cost
@@ -52,8 +52,8 @@ def shares(name: str, dims: Dimensions) -> Shares:
         numbers = ([*lower, inverse_if(is_signed, top)] for *lower, top in own_codes)  # steps above the lowest
         heap = Heap.total([heap, _multiple(netlist, dims, Heap.total(map(Heap.number, numbers)), of_one - of_zero)])
         constant = heap.offset + dims.simd * of_zero
-        constant_bits = [ONE if constant >> column & 1 else ZERO for column in range(width)]
-        result += compress(netlist, Heap.total([heap, Heap.number(constant_bits)]), width, dims.prices)
+        start = Heap.number(constant_bits(constant, width))
+        result += compress(netlist, Heap.total([heap, start]), width, dims.prices)
 
     netlist.outputs["result"] = result
     stage = max(netlist.place(result, accumulating_time(dims)).stage, dims.lag + 1)  # the twin needs one cycle
@@ -94,7 +94,7 @@ def _multiple(netlist: Netlist, dims: Dimensions, heap: Heap, factor: int) -> He
 def shares_cost(dims: Dimensions, matrix: Matrix) -> Cost:
     """By formulas, for `dims` that hold arrays."""
     products = products_of(dims, matrix)
-    adds_weights = _adds_weights(dims)
+    adds_weights = excess_follows_weights(dims)
     _, weight_sum_bits = np.frexp(dims.simd * float(all_ones(dims.stored_bits)))
     of_weights = tree_size(dims.prices, dims.stored_bits, dims.simd * dims.stored_bits)
     of_products = tree_size(dims.prices, products.columns, products.bits + adds_weights * weight_sum_bits)
@@ -105,9 +105,3 @@ def shares_cost(dims: Dimensions, matrix: Matrix) -> Cost:
     trees += weights_cost.only_where(adds_weights)
     without_table = Cost(*(whole - part for whole, part in zip(products.cost, dims.weight_table.cost)))
     return without_table + Cost(ff=products.staging.flip_flops) + trees * dims.pe
-
-
-def _adds_weights(dims: Dimensions) -> Count:
-    if dims.style == "dsp":
-        return dims.x.bipolar | (Chains.of(dims).recentres > 0)
-    return not dims.x.bipolar if dims.weight.bipolar else dims.x.low != 0

@@ -24,7 +24,7 @@ import numpy as np
 from xnorflow.hardware.blocks.clocking import enable_loads, runs_ahead
 from xnorflow.hardware.blocks.counters import step_counter_cost
 from xnorflow.hardware.blocks.maps.sequencer import Loop, Sequencer, lane_words, loops_cost, words_cost
-from xnorflow.hardware.blocks.ram import Ram
+from xnorflow.hardware.blocks.ram import Ram, cheaper_ram
 from xnorflow.hardware.integers import port_bits
 from xnorflow.hardware.stream import Stream
 from xnorflow.hardware.unit import Bits
@@ -64,11 +64,6 @@ def axes_of(layer: Streamed) -> list[Axis]:
     sizes = window.inputs[0].shape[:-1]
     outputs = window.output.shape[:-1]
     return list(map(Axis, sizes, outputs, window.kernel, window.stride, window.dilation, window.padding.before))[::-1]
-
-
-def cheaper_ram(device: Device, depth: int, width: int) -> Ram:
-    memories = (Ram(device, depth, width, block) for block in (False, True))
-    return min(memories, key=lambda ram: device.in_luts(ram.cost))
 
 
 @dataclass(frozen=True, eq=False)

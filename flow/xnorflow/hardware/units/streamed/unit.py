@@ -13,7 +13,7 @@ from xnorflow.hardware.blocks.clocking import enable_loads, register_cost
 from xnorflow.hardware.blocks.counters import last_cost, step_counter_cost
 from xnorflow.hardware.blocks.credit import CreditFifo
 from xnorflow.hardware.blocks.maps.scan import line_cost
-from xnorflow.hardware.blocks.ram import Ram, multiplexer_levels, multiplexer_luts
+from xnorflow.hardware.blocks.ram import Ram, cheaper_ram, multiplexer_levels, multiplexer_luts
 from xnorflow.hardware.integers import address_bits, ceil_div
 from xnorflow.hardware.netlist.count import count_cells
 from xnorflow.hardware.schedule import Schedule, Steps
@@ -23,7 +23,7 @@ from xnorflow.hardware.units.matvec.dimensions import Dimensions
 from xnorflow.hardware.units.matvec.module import stored_weights, weight_coding
 from xnorflow.hardware.units.streamed.module import Parts, unit_module
 from xnorflow.hardware.units.streamed.shares import Shares, accumulating_time, share_bits, shares
-from xnorflow.hardware.units.streamed.sweep import Sweep, cheaper_ram
+from xnorflow.hardware.units.streamed.sweep import Sweep
 from xnorflow.network.datatype import DataType
 from xnorflow.network.layers.streamed import Streamed
 from xnorflow.target.cost import Cost

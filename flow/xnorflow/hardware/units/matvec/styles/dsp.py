@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xnorflow.hardware.blocks.product import DSP_CYCLES, DSP_WIDE_PINS
-from xnorflow.hardware.netlist.bits import ONE, ZERO, Bit, inverse, is_inverted
+from xnorflow.hardware.netlist.bits import ZERO, Bit, constant_bits, inverse, is_inverted
 from xnorflow.hardware.netlist.heap import Heap
 from xnorflow.hardware.netlist.netlist import Netlist
 from xnorflow.hardware.units.matvec.dimensions import Dimensions
@@ -37,7 +37,7 @@ def dsp_heaps(operands: Operands) -> list[Heap]:
     netlist = operands.netlist
     grid = dims.dsp_grid
     packing = dims.packing
-    groups = [[_as_packed(netlist, dims, number) for number in group] for group in operands.inputs]
+    groups = [[_as_packed(netlist, packing, number, grid.columns) for number in group] for group in operands.inputs]
     lanes_of_links = [range(start, min(start + grid.lanes, dims.simd)) for start in range(0, dims.simd, grid.lanes)]
     lateness = [lane // grid.lanes % grid.length for lane in range(dims.simd)]
     weights = _upright(netlist, operands.read_staggered_weights(groups, lateness, _PINS_OF_A_WEIGHT_BIT))
@@ -64,11 +64,11 @@ def subtracts(dims: Dimensions, weights_in_a_dsp: int) -> bool:
     return dims.weight.low < 0 and weights_in_a_dsp > 1
 
 
-def _as_packed(netlist: Netlist, dims: Dimensions, number: Sequence[Bit]) -> list[Bit]:
+def _as_packed(netlist: Netlist, packing: Packing, number: Sequence[Bit], columns: int) -> list[Bit]:
     """An unsigned input, centred if need be, and ready for the DSPs of every column."""
     *lower, top = number
-    bits = [*lower, inverse(top) if dims.packing.centred else top]
-    return netlist.shared([netlist.plain(bit) for bit in bits], dims.input_loads)
+    bits = [*lower, inverse(top) if packing.centred else top]
+    return netlist.shared([netlist.plain(bit) for bit in bits], columns)
 
 
 def _upright(netlist: Netlist, weights: list[Numbers]) -> list[Numbers]:
@@ -89,7 +89,7 @@ def _chain(netlist: Netlist, dims: Dimensions, packing: Packing, links: Sequence
 
     total = [ZERO] * ports.sum
     for field in packing.fields:
-        total[field.low : field.low + field.bits] = _constant(field.base, field.bits)
+        total[field.low : field.low + field.bits] = constant_bits(field.base, field.bits)
     for position, link in enumerate(links):
         begins_a_run = position % packing.run == 0
         ends_a_run = (position + 1) % packing.run == 0 or position + 1 == len(links)
@@ -132,7 +132,7 @@ def _cut(total: list[Bit], field: Field) -> Heap:
         return Heap()
     top = slice(field.low + field.kept, field.low + field.bits)
     taken = Heap.number(total[top]).shifted(field.kept)
-    total[top] = _constant(field.base >> field.kept, field.bits - field.kept)
+    total[top] = constant_bits(field.base >> field.kept, field.bits - field.kept)
     return taken._replace(offset=-field.base)
 
 
@@ -171,7 +171,3 @@ def _product_of_the_sign(netlist: Netlist, packing: Packing, link: _Link) -> Hea
     of_top = Heap.number([top]).shifted(len(lower))
     heap = Heap.total([Heap.number(lower).negated(), of_top if packing.centred else of_top.negated()])
     return heap.shifted(len(lower_weight))
-
-
-def _constant(value: int, bits: int) -> list[Bit]:
-    return [ONE if value >> column & 1 else ZERO for column in range(bits)]
